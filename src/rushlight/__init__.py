@@ -1,0 +1,31 @@
+"""Rushlight: PyTorch's API, with each training step compiled to native code."""
+
+from importlib import import_module as _import_module
+from math import e as e
+from math import inf as inf
+from math import nan as nan
+from math import pi as pi
+from typing import Any as _Any
+
+from .graph.kinds import DType as dtype
+from .graph.kinds import ShapeError as ShapeError
+from .graph.kinds import Size as Size
+from .graph.kinds import bool_ as bool
+from .graph.kinds import float32, float64, int32, int64
+from .graph.kinds import uint8 as uint8
+from .tensors import *
+
+__version__ = "0.1.0"
+float, double, int, long = float32, float64, int32, int64
+
+# Imported on first use, so that `import rushlight` stays quick.
+_SUBMODULES = {"autograd", "distributions", "func", "nn", "optim", "utils", "vision"}
+_NAMES = {"fit": ".training", "load": ".serialization", "save": ".serialization", "profile": ".tensors.profiling"}
+
+
+def __getattr__(name: str) -> _Any:
+    if name in _SUBMODULES:
+        return _import_module(f".{name}", __name__)
+    if name in _NAMES:
+        return getattr(_import_module(_NAMES[name], __name__), name)
+    raise AttributeError(f"Rushlight has no {name!r}; docs/pytorch.md lists the parts of PyTorch that it covers")

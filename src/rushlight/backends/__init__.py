@@ -1,0 +1,1 @@
+"""Back ends: a graph in, something that runs it out. They never see a `Tensor`."""

@@ -1,0 +1,1 @@
+"""Types, primitives, derivative rules and graph rewrites. Pure data and functions."""

@@ -1,0 +1,94 @@
+"""One distinct tape with one set of wanted results: interpreted at first, native once that pays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...backends.interpreter import interpret
+from ...graph.loops import finalise
+from ...graph.node import Graph, Node, placeholder
+from .calls import Call
+from .values import Failure, Value
+
+if TYPE_CHECKING:
+    from ...backends.cpu.plan import Plan
+
+PLANNING_EFFORT = 150  # for each node, in the interpreter's units
+
+
+class Entry(NamedTuple):
+    call: Call
+    operands: tuple[int, ...]  # slots
+    results: range
+
+
+class Program:
+    """`alive[slot]` says whether anything but the tape still refers to the value in that slot."""
+
+    def __init__(self, entries: Sequence[Entry], alive: Sequence[bool]) -> None:
+        results = [slot for entry in entries for slot in entry.results]
+        self.alive = alive
+        self.outputs = [slot for slot in results if alive[slot]]
+        needed = set(self.outputs)
+        self.steps: list[tuple[Entry, list[int]]] = []  # each live entry, with the slots that it uses last
+        for entry in reversed(entries):
+            if not needed.isdisjoint(entry.results):
+                last_uses = {slot for slot in (*entry.operands, *entry.results) if slot not in needed}
+                needed.update(entry.operands)
+                self.steps.append((entry, list(last_uses)))
+        self.steps.reverse()
+        self.inputs = sorted(needed.difference(results))
+        self.effort = sum(entry.call.effort for entry, _ in self.steps)
+        self.nodes = sum(len(entry.call.graph.nodes) for entry, _ in self.steps)
+        self.credit = 0.0
+        self.draft: Plan | None = None
+        self.plan: Plan | None = None
+        self.last_run = 0
+
+    def consider_compiling(self, values: Sequence[Value], at_once: bool) -> None:
+        """Count one more run, and go native if the interpreter's work so far would have paid for it."""
+        self.credit += self.effort
+        if self.draft is None:
+            if not at_once or not self.steps or (not at_once and self.credit < PLANNING_EFFORT * (self.nodes + 20)):
+                return
+            from ...backends.cpu.plan import Plan  # importing it is part of the cost
+
+            self.draft = Plan(*self._graph(values))
+        if self.draft.pay(float("inf") if at_once else self.credit):
+            self.plan = self.draft
+        self.credit = 0
+
+    def _graph(self, values: Sequence[Value]) -> tuple[Graph, dict[int, int]]:
+        """The whole tape as one graph, and for each output that replaces a dead input, that input."""
+        nodes: dict[int, Node] = {slot: placeholder(values[slot].kind) for slot in self.inputs}
+        graph_inputs = list(nodes.values())
+        replaces = {slot: i for i, slot in enumerate(self.inputs) if not self.alive[slot]}
+        for (call, operands, results), _ in self.steps:
+            nodes.update(zip(results, call.graph(*[nodes[slot] for slot in operands])))
+            if call.operation.overwrites:
+                replaces.update((new, replaces.pop(old)) for new, old in zip(results, operands) if old in replaces)
+        donors = {i: replaces[slot] for i, slot in enumerate(self.outputs) if slot in replaces}
+        return finalise(Graph(graph_inputs, [nodes[slot] for slot in self.outputs])), donors
+
+    def interpret(self, values: Sequence[Value]) -> list[object]:
+        """Run entry by entry. What depends on an entry that raises gets a `Failure` in place of a buffer,
+        except that an in-place write then leaves the old value. The first failure, if any, comes last."""
+        buffers: list[object] = [value.buffer for value in values]
+        first = None
+        for (call, operands, results), last_uses in self.steps:
+            arguments = [buffers[slot] for slot in operands]
+            failure = first and next((x for x in arguments if type(x) is Failure), None)
+            if not failure:
+                try:
+                    buffers[results.start : results.stop] = interpret(call.graph, arguments)
+                except (IndexError, MemoryError) as error:
+                    failure = Failure(error)
+                    failure.args = (f"{call.operation.name.lstrip('_')}: {error}",)
+                    first = first or failure
+            if failure:
+                old = arguments if call.operation.overwrites else [failure] * len(results)
+                buffers[results.start : results.stop] = old[: len(results)]
+            for slot in last_uses:
+                buffers[slot] = None
+        return [*(buffers[slot] for slot in self.outputs), first]

@@ -1,0 +1,146 @@
+"""From a tensor to another element type, to NumPy, and to Python."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...graph import elementwise
+from ...graph.kinds import DType, bool_, float32, float64, int32, int64, uint8
+from ...graph.node import Node
+from ..core import Tensor, apply, method, wrap
+from ..engine.calls import Operation
+from ..engine.tape import local
+from ..operation import graph_operation
+from .arguments import CPU, as_dtype, check_device, device
+
+__all__ = ["clone", "is_floating_point", "is_tensor", "numel"]
+
+_CLONE = Operation("clone", lambda x: x)
+
+
+@graph_operation
+def _to(x: Node, *, dtype: DType) -> Node:
+    return elementwise.cast(x, dtype)
+
+
+@method
+def to(
+    self: Tensor, *targets: Any, dtype: Any = None, device: Any = None, non_blocking: bool = False, copy: bool = False,
+    memory_format: Any = None,
+) -> Tensor:  # fmt: skip
+    """This tensor with another element type. The compiler chooses layouts, so `memory_format` changes nothing."""
+    for target in targets:
+        if isinstance(target, Tensor):
+            dtype = target.dtype
+        elif isinstance(target, DType | type):
+            dtype = target
+        elif target is not CPU and not isinstance(target, bool):
+            check_device(target)
+    check_device(device)
+    if dtype is not None and (as_dtype(dtype) is not self._kind.dtype or self._kind.weak):
+        return _to(self, dtype=as_dtype(dtype))
+    return clone(self) if copy else self
+
+
+def _add_cast(name: str, dtype: DType) -> None:
+    setattr(Tensor, name, lambda self: self if self._kind.dtype is dtype else _to(self, dtype=dtype))
+
+
+_CASTS = {"float": float32, "double": float64, "long": int64, "int": int32, "byte": uint8, "bool": bool_}
+for _name, _dtype in _CASTS.items():
+    _add_cast(_name, _dtype)
+Tensor.device = CPU  # type: ignore[attr-defined]
+Tensor.is_cuda = False  # type: ignore[attr-defined]
+
+
+@method
+def type_as(self: Tensor, other: Tensor) -> Tensor:
+    return self.to(other.dtype)
+
+
+@method
+def cpu(self: Tensor) -> Tensor:
+    return self
+
+
+@method
+def cuda(self: Tensor, *args: Any, **options: Any) -> Tensor:
+    return self.to(device("cuda"))
+
+
+@method
+def clone(input: Tensor, *, memory_format: Any = None) -> Tensor:
+    """A copy. Values never change, so the two share memory until one is written to."""
+    value = input._read()
+    if input._edge is not None and local.thread.grad_enabled:
+        return apply(_CLONE, (input,))
+    if value.buffer is not None and getattr(value.buffer, "owner", None) is not None:
+        return wrap(value).new_tensor(value.array())  # do not keep all of a large array for a small slice of it
+    return wrap(value) if local.thread.tracer is None else apply(_CLONE, (input,))
+
+
+@method
+def numpy(self: Tensor, *, force: bool = False) -> np.ndarray:
+    """An array that shares this tensor's memory."""
+    if self.requires_grad and local.thread.grad_enabled and not force:
+        raise RuntimeError("this tensor requires grad, which NumPy cannot follow; use tensor.detach().numpy()")
+    if self._view is None:
+        return self._cell.pin().view()
+    self._view.value = None
+    return self._view.numpy(self._view.base._cell.pin().view())
+
+
+@method
+def __array__(self: Tensor, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    return np.array(numpy(self), dtype, copy=copy)
+
+
+@method
+def item(self: Tensor) -> Any:
+    if self._kind.size != 1:
+        raise RuntimeError(f"a tensor with {self._kind.size} elements is not one number")
+    return self._array().item()
+
+
+@method
+def tolist(self: Tensor) -> Any:
+    return self._array().tolist()
+
+
+def _add_conversion(name: str, python: Callable[[Any], Any]) -> None:
+    setattr(Tensor, name, lambda self: python(item(self)))
+
+
+_add_conversion("__float__", float)
+_add_conversion("__int__", int)
+
+
+@method
+def __bool__(self: Tensor) -> bool:
+    if self._kind.size != 1:
+        raise RuntimeError(f"a tensor with {self._kind.size} elements is neither true nor false; use any() or all()")
+    return bool(item(self))
+
+
+@method
+def __index__(self: Tensor) -> int:
+    if self.dtype.is_floating_point or self._kind.size != 1:
+        raise TypeError("only an integer tensor with one element can be an index")
+    return int(item(self))
+
+
+@method
+def numel(input: Tensor) -> int:
+    return input._kind.size
+
+
+@method
+def is_floating_point(input: Tensor) -> bool:
+    return input._kind.dtype.is_floating_point
+
+
+def is_tensor(obj: Any) -> bool:
+    return isinstance(obj, Tensor)

@@ -1,0 +1,177 @@
+"""Making tensors, from data or from nothing."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ...backends.buffer import copy_of
+from ...graph import elementwise, movement
+from ...graph.kinds import DType, Shape, bool_, dtype_of, float32, float64, int64, kind_of
+from ...graph.node import Node, constant, iota
+from ..core import Tensor, method, wrap
+from ..engine.cells import cell_of
+from ..engine.values import computed
+from ..operation import graph_operation
+from ..promotion import get_default_dtype
+from .arguments import as_dtype, finish, shape_of
+
+__all__ = [
+    "arange", "as_tensor", "empty", "empty_like", "from_numpy", "full", "full_like", "ones", "ones_like", "tensor",
+    "zeros", "zeros_like",
+]  # fmt: skip
+
+_WIDENED = {"float16": np.float32, "int8": np.int32, "int16": np.int32, "uint16": np.int32, "uint32": np.int64}
+
+
+def _first_item(data: Any) -> Any:
+    while isinstance(data, list | tuple) and data:
+        data = data[0]
+    return data
+
+
+def _plain(data: Any) -> Any:
+    if isinstance(data, Tensor):
+        return data._array()
+    return [_plain(item) for item in data] if isinstance(data, list | tuple) else data
+
+
+def tensor(data: Any, dtype: Any = None, device: Any = None, requires_grad: bool = False) -> Tensor:
+    """A copy of `data`: numbers, nested lists or an array. Python floats become the default floating point type."""
+    first = _first_item(data)
+    array = np.asarray(_plain(data) if isinstance(first, Tensor) else data)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"a tensor holds numbers, and this data is of type {array.dtype}")
+    if dtype is not None:
+        dtype = as_dtype(dtype)
+    elif array.dtype == np.float64 and (type(first) in (float, int, bool) or isinstance(first, list | tuple)):
+        dtype = get_default_dtype()
+    else:
+        dtype = dtype_of(np.dtype(_WIDENED.get(array.dtype.name, array.dtype.newbyteorder("="))))
+    kind = kind_of(array.shape, dtype)
+    with np.errstate(all="ignore"):
+        return finish(wrap(computed(copy_of(array, kind), kind)), device, requires_grad)
+
+
+def from_numpy(ndarray: np.ndarray) -> Tensor:
+    """A tensor that shares the array's memory. Types that tensors lack, such as float16, are widened in a copy."""
+    if not isinstance(ndarray, np.ndarray):
+        raise TypeError(f"from_numpy expects a NumPy array, not {type(ndarray).__name__}")
+    if ndarray.dtype.name in _WIDENED or not ndarray.dtype.isnative:
+        return tensor(ndarray)
+    out = object.__new__(Tensor)
+    out._cell, out._kind, out._edge = cell_of(None), kind_of(ndarray.shape, dtype_of(ndarray.dtype)), None
+    out._cell.pinned = ndarray.view(np.ndarray)  # our own header: the caller may give theirs another shape
+    return out
+
+
+def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
+    """`data` as a tensor, without a copy where that is possible."""
+    if isinstance(data, np.ndarray) and (dtype is None or as_dtype(dtype).numpy == data.dtype):
+        data = from_numpy(data)
+    return data.to(device, dtype) if isinstance(data, Tensor) else tensor(data, dtype, device)
+
+
+@graph_operation
+def _constant(*, value: int, shape: Shape, dtype: DType) -> Node:
+    return constant(value, dtype, shape)
+
+
+@graph_operation
+def _full(value: Node, *, shape: Shape, dtype: DType) -> Node:
+    return movement.broadcast(elementwise.cast(movement.reshape(value, ()), dtype), shape)
+
+
+def _filled(value: int, sizes: Any, size: Any, dtype: Any) -> Tensor:
+    shape = shape_of(sizes if size is None else (size,))
+    return _constant(value=value, shape=shape, dtype=as_dtype(dtype or get_default_dtype()))
+
+
+def zeros(*sizes: Any, size: Any = None, dtype: Any = None, device: Any = None, requires_grad: bool = False) -> Tensor:
+    return finish(_filled(0, sizes, size, dtype), device, requires_grad)
+
+
+def ones(*sizes: Any, size: Any = None, dtype: Any = None, device: Any = None, requires_grad: bool = False) -> Tensor:
+    return finish(_filled(1, sizes, size, dtype), device, requires_grad)
+
+
+empty = zeros  # zeros that are overwritten before anything reads them cost nothing
+
+
+def full(size: Any, fill_value: Any, *, dtype: Any = None, device: Any = None, requires_grad: bool = False) -> Tensor:
+    if dtype is None:
+        dtype = {bool: bool_, int: int64}.get(type(fill_value)) or tensor(fill_value).dtype
+        dtype = get_default_dtype() if dtype.is_floating_point else dtype
+    return finish(_full(fill_value, shape=shape_of((size,)), dtype=as_dtype(dtype)), device, requires_grad)
+
+
+def zeros_like(input: Tensor, *, dtype: Any = None, device: Any = None, requires_grad: bool = False) -> Tensor:
+    return zeros(input.shape, dtype=dtype or input.dtype, device=device, requires_grad=requires_grad)
+
+
+def ones_like(input: Tensor, *, dtype: Any = None, device: Any = None, requires_grad: bool = False) -> Tensor:
+    return ones(input.shape, dtype=dtype or input.dtype, device=device, requires_grad=requires_grad)
+
+
+empty_like = zeros_like
+
+
+def full_like(input: Tensor, fill_value: Any, *, dtype: Any = None, **options: Any) -> Tensor:
+    return full(input.shape, fill_value, dtype=dtype or input.dtype, **options)
+
+
+def _add_new_method(name: str, make: Any) -> None:
+    def new(self: Tensor, *args: Any, dtype: Any = None, **options: Any) -> Tensor:
+        return make(*args, dtype=dtype or self.dtype, **options)
+
+    new.__name__ = f"new_{name}"
+    method(new)
+
+
+for _name, _make in {"zeros": zeros, "ones": ones, "empty": empty, "full": full, "tensor": tensor}.items():
+    _add_new_method(_name, _make)
+
+
+@graph_operation
+def _arange(start: Node | None, step: Node | None, *, length: int, dtype: DType) -> Node:
+    if start is None or step is None:
+        return elementwise.cast(iota(length, int64 if dtype.itemsize != 4 or dtype is float32 else dtype), dtype)
+    exact = float64 if start.dtype.is_floating_point or step.dtype.is_floating_point else int64
+    start, step, counter = (elementwise.cast(x, exact) for x in (start, step, iota(length, int64)))
+    return elementwise.cast(start + counter * step, dtype)
+
+
+def arange(
+    start: Any = 0,
+    end: Any = None,
+    step: Any = 1,
+    *,
+    dtype: Any = None,
+    device: Any = None,
+    requires_grad: bool = False,
+) -> Tensor:
+    """start, start + step, ... up to but not including `end`."""
+    start, end = (0, start) if end is None else (start, end)
+    start, end, step = (x.item() if isinstance(x, Tensor | np.generic) else x for x in (start, end, step))
+    if step == 0 or (end - start) * step < 0:
+        raise RuntimeError(f"arange cannot go from {start} to {end} in steps of {step}")
+    whole = all(isinstance(x, int) for x in (start, end, step))
+    length = len(range(start, end, step)) if whole else math.ceil((end - start) / step)
+    operands = (None, None) if (start, step) == (0, 1) else (start, step)
+    dtype = as_dtype(dtype or (int64 if whole else get_default_dtype()))
+    return finish(_arange(*operands, length=length, dtype=dtype), device, requires_grad)
+
+
+def legacy_tensor(dtype: DType | None, *data: Any) -> Tensor:
+    """What `Tensor(...)` and `FloatTensor(...)` make: integers are sizes, and anything else is data."""
+    dtype = dtype or get_default_dtype()
+    sizes = all(isinstance(x, int | np.integer) for x in data) or type(data[0]).__name__ == "Size"
+    return empty(*(data or (0,)), dtype=dtype) if sizes else tensor(*data, dtype=dtype)
+
+
+@method
+def __init__(self: Tensor, *data: Any) -> None:
+    self._become(legacy_tensor(None, *data))
+    self._edge = None

@@ -1,0 +1,63 @@
+"""Writing to a tensor: the in-place form of any operation, `copy_` and `fill_`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ...graph import elementwise, movement
+from ...graph.kinds import Kind, ShapeError
+from ...graph.node import Node
+from ..core import Function, Tensor, method
+from ..operation import graph_operation
+
+__all__: list[str] = []
+
+
+@graph_operation
+def _copy(x: Node, *, kind: Kind) -> Node:
+    extra = max(0, len(x.shape) - len(kind.shape))
+    if all(size == 1 for size in x.shape[:extra]):
+        x = movement.reshape(x, x.shape[extra:])
+    return movement.broadcast(elementwise.cast(x, kind.dtype), kind.shape)
+
+
+@method
+def copy_(self: Tensor, src: Any, non_blocking: bool = False) -> Tensor:
+    """Write `src`, broadcast and converted, into this tensor."""
+    self._write(src if isinstance(src, Tensor) and src._kind is self._kind else _copy(src, kind=self._kind))
+    return self
+
+
+@method
+def fill_(self: Tensor, value: Any) -> Tensor:
+    return copy_(self, value)
+
+
+@method
+def zero_(self: Tensor) -> Tensor:
+    return copy_(self, self.new_zeros(self._kind.shape))
+
+
+def in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """The form of `function` that writes its result to its first argument."""
+
+    def write(self: Tensor, *args: Any, **options: Any) -> Tensor:
+        new = function(self, *args, **options)
+        if new._kind is not self._kind:
+            if new.shape != self.shape:
+                raise ShapeError(
+                    f"{write.__name__}: the result is {tuple(new.shape)} and cannot replace {tuple(self.shape)}"
+                )
+            if new.dtype.category > self.dtype.category:
+                raise RuntimeError(f"{write.__name__}: a {new.dtype.name} result cannot be stored as {self.dtype.name}")
+        return copy_(self, new)
+
+    write.__name__ = f"{function.__name__}_"
+    return write
+
+
+def method_and_in_place(function: Function) -> Function:
+    """Make `function` a method of `Tensor`, and so its in-place form, whose name ends in an underscore."""
+    method(in_place(function))
+    return method(function)

@@ -1,0 +1,309 @@
+"""Operations that rearrange elements. Most return views."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, reduce
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from ...graph import movement
+from ...graph.elementwise import cast
+from ...graph.kinds import Axes, Shape, ShapeError
+from ...graph.node import Node
+from .. import views
+from ..core import Tensor, method, wrap
+from ..engine.values import value_of
+from ..operation import graph_operation
+from ..promotion import promote_types
+from .arguments import Dims, axes_of, axis_of, shape_of
+
+__all__ = [
+    "cat", "chunk", "flatten", "flip", "movedim", "narrow", "permute", "reshape", "select", "split", "squeeze",
+    "stack", "t", "transpose", "unbind", "unflatten", "unsqueeze",
+]  # fmt: skip
+
+
+@method
+def size(self: Tensor, dim: int | None = None) -> Any:
+    return self.shape if dim is None else self._kind.shape[dim]
+
+
+@method
+def dim(self: Tensor) -> int:
+    return len(self._kind.shape)
+
+
+@method
+def __len__(self: Tensor) -> int:
+    if not self._kind.shape:
+        raise TypeError("a tensor with no dimensions has no length")
+    return self._kind.shape[0]
+
+
+@method
+def __iter__(self: Tensor) -> Iterator[Tensor]:
+    return (views.view(self, views.Slice(0, i, 1, moving=True, squeeze=True)) for i in range(len(self)))
+
+
+@lru_cache(maxsize=1024)
+def _resolved(old: Shape, shape: Shape) -> Shape:
+    """`shape` with its -1 filled in."""
+    count, known = math.prod(old), math.prod(size for size in shape if size != -1)
+    new = tuple(count // known if size == -1 and known else size for size in shape)
+    if math.prod(new) != count or shape.count(-1) > 1 or min(new, default=0) < 0:
+        raise ShapeError(f"reshape: {old} has {count} elements and cannot become {shape}")
+    return new
+
+
+def _reshape(x: Tensor, sizes: Sequence[Any], must_view: bool) -> Tensor:
+    old = x._kind.shape
+    shape = _resolved(old, shape_of(sizes))
+    return x if shape == old else views.reshaped(x, shape, must_view)
+
+
+@method
+def reshape(input: Tensor, *sizes: Any, shape: Any = None) -> Tensor:
+    """The same elements in another shape: a view where that is possible, and otherwise a copy."""
+    return _reshape(input, sizes if shape is None else shape, False)
+
+
+@method
+def view(self: Tensor, *sizes: Any, size: Any = None) -> Tensor:
+    return _reshape(self, sizes if size is None else size, True)
+
+
+@method
+def view_as(self: Tensor, other: Tensor) -> Tensor:
+    return view(self, other.shape)
+
+
+@method
+def reshape_as(self: Tensor, other: Tensor) -> Tensor:
+    return reshape(self, other.shape)
+
+
+@method
+def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
+    shape = input._kind.shape
+    start, end = axis_of(start_dim, len(shape)), axis_of(end_dim, len(shape)) + 1
+    if start >= end:
+        raise RuntimeError(f"flatten: start_dim {start_dim} comes after end_dim {end_dim}")
+    return reshape(input, (*shape[:start], math.prod(shape[start:end]), *shape[end:]))
+
+
+@method
+def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
+    shape, axis = input._kind.shape, axis_of(dim, input.ndim)
+    return reshape(input, (*shape[:axis], *_resolved(shape[axis : axis + 1], tuple(sizes)), *shape[axis + 1 :]))
+
+
+@method
+def squeeze(input: Tensor, dim: Dims = None) -> Tensor:
+    axes = axes_of(dim, input.ndim)
+    return reshape(input, [size for axis, size in enumerate(input._kind.shape) if size != 1 or axis not in axes])
+
+
+@method
+def unsqueeze(input: Tensor, dim: int) -> Tensor:
+    shape, axis = input._kind.shape, axis_of(dim, input.ndim + 1)
+    return views.view(input, views.Reshape((*shape[:axis], 1, *shape[axis:])))
+
+
+@method
+def permute(input: Tensor, *order: Any, dims: Any = None) -> Tensor:
+    axes = tuple(axis_of(dim, input.ndim) for dim in shape_of(order if dims is None else dims))
+    if sorted(axes) != list(range(input.ndim)):
+        raise ShapeError(f"permute: {axes} is not an ordering of the dimensions of {tuple(input.shape)}")
+    return views.view(input, views.Permute(axes))
+
+
+@method
+def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
+    a, b = axis_of(dim0, input.ndim), axis_of(dim1, input.ndim)
+    order = tuple([b if axis == a else a if axis == b else axis for axis in range(input.ndim)])
+    return views.view(input, views.Permute(order))
+
+
+@method
+def movedim(input: Tensor, source: Any, destination: Any) -> Tensor:
+    moves = zip(*([axis_of(dim, input.ndim) for dim in shape_of((dims,))] for dims in (destination, source)))
+    placed = dict(moves)
+    rest = (axis for axis in range(input.ndim) if axis not in placed.values())
+    return permute(input, [placed[axis] if axis in placed else next(rest) for axis in range(input.ndim)])
+
+
+@method
+def t(input: Tensor) -> Tensor:
+    if input.ndim > 2:
+        raise RuntimeError(f"t() is for at most 2 dimensions, not {input.ndim}; use transpose() or .mT")
+    return transpose(input, 0, -1)
+
+
+Tensor.T = property(lambda self: permute(self, list(range(self.ndim))[::-1]))  # type: ignore[attr-defined]
+Tensor.mT = property(lambda self: transpose(self, -2, -1))  # type: ignore[attr-defined]
+
+
+@method
+def expand(self: Tensor, *sizes: Any) -> Tensor:
+    wanted = shape_of(sizes)
+    old = (1,) * (len(wanted) - self.ndim) + self._kind.shape
+    shape = tuple(a if b == -1 else b for a, b in zip(old, wanted))
+    if len(wanted) < self.ndim or any(a != b and (a != 1 or b < 0) for a, b in zip(old, shape)):
+        raise ShapeError(f"expand: {tuple(self.shape)} cannot be expanded to {wanted}")
+    return reshape(self, shape) if old == shape else views.view(self, views.Expand(shape))
+
+
+@method
+def expand_as(self: Tensor, other: Tensor) -> Tensor:
+    return expand(self, other.shape)
+
+
+@method
+def is_contiguous(self: Tensor, memory_format: Any = None) -> bool:
+    return self._view is None or views.layout(self).flags.c_contiguous
+
+
+@method
+def contiguous(self: Tensor, memory_format: Any = None) -> Tensor:
+    return self if is_contiguous(self) else self.clone()
+
+
+@method
+def stride(self: Tensor, dim: int | None = None) -> Any:
+    strides = views.layout(self).strides
+    return strides if dim is None else strides[dim]
+
+
+def slice_step(shape: Shape, axis: int, start: int, length: int, step: int = 1) -> views.Slice:
+    """A slice that touches neither end is probably one of many, so its start stays out of the tape's key."""
+    inner = step == 1 and length > 0 and 0 < start < shape[axis] - length
+    return views.Slice(axis, start if length else 0, length, step, moving=inner)
+
+
+def select_step(shape: Shape, axis: int, index: int) -> views.Slice:
+    if not shape or not -shape[axis] <= index < shape[axis]:
+        raise IndexError(f"index {index} is out of range for dimension {axis} of a tensor of shape {shape}")
+    return views.Slice(axis, index % shape[axis], 1, moving=True, squeeze=True)
+
+
+@method
+def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
+    shape, axis = input._kind.shape, axis_of(dim, input.ndim)
+    start = int(start) + (shape[axis] if start < 0 else 0)
+    if start < 0 or length < 0 or start + length > shape[axis]:
+        raise IndexError(f"narrow: {length} elements from {start} do not fit in a dimension of size {shape[axis]}")
+    return views.view(input, slice_step(shape, axis, start, length))
+
+
+@method
+def select(input: Tensor, dim: int, index: int) -> Tensor:
+    return views.view(input, select_step(input._kind.shape, axis_of(dim, input.ndim), int(index)))
+
+
+@method
+def split(tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+    axis, sizes = axis_of(dim, tensor.ndim), split_size_or_sections
+    total = tensor._kind.shape[axis]
+    if not isinstance(sizes, Sequence):
+        sizes = [min(sizes, total - start) for start in range(0, total, sizes)] if total else [0]
+    if sum(sizes) != total or min(sizes) < 0:
+        raise ShapeError(f"split: the sizes {list(sizes)} do not add up to {total}")
+    starts = accumulate(sizes, initial=0)
+    return tuple(views.view(tensor, views.Slice(axis, start if n else 0, n)) for start, n in zip(starts, sizes))
+
+
+@method
+def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+    total = input._kind.shape[axis_of(dim, input.ndim)]
+    return split(input, -(-total // chunks) if total else [0] * chunks, dim)
+
+
+@method
+def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
+    shape, axis = input._kind.shape, axis_of(dim, input.ndim)
+    rest = views.Reshape(shape[:axis] + shape[axis + 1 :])
+    return tuple(views.view(input, views.Slice(axis, i, 1), rest) for i in range(shape[axis]))
+
+
+@graph_operation
+def _cat(*parts: Node, axis: int, new_axis: bool) -> Node:
+    dtype = reduce(promote_types, (part.dtype for part in parts))
+    if new_axis:
+        if len({part.shape for part in parts}) > 1:
+            raise ShapeError(f"stacked tensors need one shape, not {' and '.join({str(p.shape) for p in parts})}")
+        parts = tuple(movement.reshape(part, (*part.shape[:axis], 1, *part.shape[axis:])) for part in parts)
+    else:
+        parts = tuple(part for part in parts if part.shape != (0,)) or parts
+    return movement.concatenate([cast(part, dtype) for part in parts], axis)
+
+
+def _join(tensors: Sequence[Tensor], dim: int, new_axis: bool) -> Tensor:
+    if isinstance(tensors, Tensor) or not tensors or not all(isinstance(x, Tensor) for x in tensors):
+        raise TypeError("cat and stack take a list or tuple of at least one tensor")
+    rank = max(len(x._kind.shape) for x in tensors) + new_axis
+    if rank == 0:
+        raise ShapeError("cat: tensors with no dimensions cannot be concatenated; use stack")
+    axis, first = axis_of(dim, rank), tensors[0]._kind
+    alike = all(x._kind is first for x in tensors) or (
+        not new_axis
+        and all(x.dtype is first.dtype and x.ndim == rank for x in tensors)
+        and len({movement.put(x._kind.shape, axis, 0) for x in tensors}) == 1
+    )
+    if alike and all(x._is_plain_data() for x in tensors):
+        arrays = [x._array() for x in tensors]
+        joined = (np.stack(arrays, axis) if axis else np.array(arrays)) if new_axis else np.concatenate(arrays, axis)
+        return wrap(value_of(np.ascontiguousarray(joined)))
+    return _cat(*tensors, axis=axis, new_axis=new_axis)
+
+
+def cat(tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None) -> Tensor:
+    """Join tensors along an existing dimension."""
+    return _join(tensors, dim if axis is None else axis, False)
+
+
+def stack(tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None) -> Tensor:
+    """Join tensors of one shape along a new dimension."""
+    return _join(tensors, dim if axis is None else axis, True)
+
+
+@graph_operation
+def _flip(x: Node, *, axes: Axes) -> Node:
+    start = tuple(max(size - 1, 0) if axis in axes else 0 for axis, size in enumerate(x.shape))
+    return movement.cut(x, movement.Region(start, tuple(-1 if first else 1 for first in start), x.shape))
+
+
+@method
+def flip(input: Tensor, *axes: Any, dims: Any = None) -> Tensor:
+    chosen = shape_of(axes if dims is None else dims)
+    return _flip(input, axes=axes_of(chosen, input.ndim) if chosen else ())
+
+
+@graph_operation
+def spread(x: Node, *, before: Shape, after: Shape, step: Shape | None = None, fill: float = 0) -> Node:
+    """Pad the trailing axes with `fill`, and leave `step - 1` of it between neighbours. Negative padding crops."""
+    lead = len(x.shape) - len(before)
+    before, after, step = (0,) * lead + before, (0,) * lead + after, (1,) * lead + (step or (1,) * len(before))
+    shape = tuple(a + (n - 1) * s + 1 + b if n else a + b for a, n, s, b in zip(before, x.shape, step, after))
+    skipped = tuple(-(min(a, 0) // s) for a, s in zip(before, step))
+    kept = tuple(max(n - skip + min(b, 0) // s, 0) for n, skip, b, s in zip(x.shape, skipped, after, step))
+    x = movement.cut(x, movement.Region(skipped, (1,) * len(shape), kept))
+    start = tuple(a + skip * s for a, skip, s in zip(before, skipped, step))
+    return movement.place([x], [movement.Region(start, step, kept)], shape, fill)
+
+
+@graph_operation
+def windows(x: Node, *, size: Shape, stride: Shape, dilation: Shape) -> Node:
+    """Sliding windows over the trailing axes: (..., *sizes) becomes (..., *positions, *size)."""
+    return movement.windows(x, tuple(map(movement.Sliding, size, stride, dilation)))
+
+
+@graph_operation
+def interleave(*parts: Node, starts: tuple[Shape, ...], step: Shape, shape: Shape) -> Node:
+    """Zeros of `shape`, with each part written to every `step`-th element of the trailing axes from its start."""
+    lead = len(shape) - len(step)
+    regions = [movement.Region((0,) * lead + s, (1,) * lead + step, p.shape) for p, s in zip(parts, starts)]
+    return movement.place(parts, regions, shape)
