@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench
+
+# Train on the embedded handwritten digits.
+demo: $(VENV)/.package
+	$(BIN)/rushlight train digits
+
+# Tests that need PyTorch, or data sets under RUSHLIGHT_DATA, are skipped where those are absent.
+test: $(VENV)/.test
+	$(BIN)/pytest -q -rfEs -n auto --maxprocesses 4 $(ARGS)
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Race training steps against PyTorch and JAX. `make bench ARGS=lenet` runs one row.
+bench: $(VENV)/.bench
+	$(BIN)/python benchmarks/race.py $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.package: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q --disable-pip-version-check -e .
+	touch $@
+
+$(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q --disable-pip-version-check -e ".[$*]"
+	touch $@
