@@ -25,7 +25,7 @@ def _scan(*operands: Node, body: Graph, fixed: int, carried: int, length: int, r
     return tuple(loops.scan(loops.Loop(body, fixed, carried, length, reverse), operands))
 
 
-class _Draws:
+class Draws:
     """Numbers the random draws of a body as if its loop were written out, so that each step gets fresh ones."""
 
     def __init__(self, tracer: Tracer) -> None:
@@ -40,6 +40,13 @@ class _Draws:
         first, stride, used = self.used[generator]
         self.used[generator] = first, stride, used + count
         return wrap(first) + wrap(self.step) * wrap(stride) + used
+
+    def operands(self, steps: int) -> dict[Value, Any]:
+        """Reserve the draws of all the steps. Returns what each of the body's inputs that numbers them stands for."""
+        operands: dict[Value, Any] = {}
+        for generator, (first, stride, used) in self.used.items():
+            operands[first], operands[stride] = generator.reserve(used * steps), used
+        return operands
 
 
 def scan(
@@ -63,7 +70,7 @@ def scan(
     length = _length(sequences, length)
     thread = local.thread
     with Tracer(baking=thread.tracer is not None and thread.tracer.baking) as tracer:
-        draws = thread.draws = _Draws(tracer)
+        draws = thread.draws = Draws(tracer)
         carried = [tracer.input(kind_of(x._kind.shape, x.dtype)) for x in state]
         rows = [tracer.input(kind_of(x._kind.shape[1:], x.dtype)) for x in sequences]
         new_carry, y = body(unflatten(state_tree, map(wrap, carried)), unflatten(sequence_tree, map(wrap, rows)))
@@ -73,8 +80,7 @@ def scan(
         outputs = [tracer.adopt(x._read(), x._edge if thread.grad_enabled else None) for x in (*new_state, *ys)]
 
     fixed: dict[Value, Any] = {inner: wrap(*outer) for outer, inner in tracer.captured.items()}
-    for generator, (first, stride, used) in draws.used.items():
-        fixed[first], fixed[stride] = generator.reserve(used * length), used
+    fixed |= draws.operands(length)
     if draws.step is not None:
         rows.append(draws.step)
         sequences.append(arange(length - 1, -1, -1) if reverse else arange(length))
