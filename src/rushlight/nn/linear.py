@@ -4,32 +4,49 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..tensors import Tensor, empty, no_grad
+from ..tensors import Tensor
+from ..tensors.core import apply
 from . import functional as F
-from .module import Module
-from .parameter import Parameter
+from . import init
+from .functional.dense import LINEAR
+from .layer import Layer
+
+__all__ = ["Bilinear", "Linear"]
 
 
-class Linear(Module):
+class Linear(Layer):
     """y = x W^T + b."""
 
     def __init__(
         self, in_features: int, out_features: int, bias: bool = True, device: Any = None, dtype: Any = None
     ) -> None:
-        super().__init__()
-        self.in_features, self.out_features = in_features, out_features
-        self.weight = Parameter(empty(out_features, in_features, device=device, dtype=dtype))
-        self.register_parameter("bias", Parameter(empty(out_features, dtype=dtype)) if bias else None)
+        super().__init__(in_features=in_features, out_features=out_features)
+        self._add_parameter("weight", (out_features, in_features), device, dtype)
+        self._add_parameter("bias", out_features, device, dtype, bias)
         self.reset_parameters()
 
-    @no_grad()
     def reset_parameters(self) -> None:
-        bound = self.in_features**-0.5 if self.in_features else 0
-        for parameter in self.parameters():
-            parameter.uniform_(-bound, bound)
+        init._by_fan_in(self.weight, self.bias)
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.linear(input, self.weight, self.bias)
+        return apply(LINEAR, (input, self.weight, self.bias))
 
-    def extra_repr(self) -> str:
-        return f"in_features={self.in_features}, out_features={self.out_features}, bias={self.bias is not None}"
+
+class Bilinear(Layer):
+    """y[o] = x1^T W[o] x2 + b[o]."""
+
+    def __init__(
+        self, in1_features: int, in2_features: int, out_features: int, bias: bool = True, device: Any = None,
+        dtype: Any = None,
+    ) -> None:  # fmt: skip
+        super().__init__(in1_features=in1_features, in2_features=in2_features, out_features=out_features)
+        self._add_parameter("weight", (out_features, in1_features, in2_features), device, dtype)
+        self._add_parameter("bias", out_features, device, dtype, bias)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        for parameter in self.parameters():
+            init.uniform_(parameter, -(self.in1_features**-0.5), self.in1_features**-0.5)
+
+    def forward(self, input1: Tensor, input2: Tensor) -> Tensor:
+        return F.bilinear(input1, input2, self.weight, self.bias)

@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+from ..graph.kinds import float32, float64
 from ..tensors import Tensor, no_grad
 from ..tensors.engine.tape import local
 from ..tensors.gradients import RemovableHandle, clear_gradients
@@ -214,15 +215,42 @@ class Module:
             parameter.requires_grad_(requires_grad)
         return self
 
+    def to(self, *args: Any, **options: Any) -> Self:
+        """Convert the floating point parameters and buffers in place, as `Tensor.to` would."""
+        with no_grad():
+            for tensor in (*self.parameters(), *self.buffers()):
+                new = tensor.to(*args, **options)
+                if tensor.dtype.is_floating_point and new.dtype is not tensor.dtype:
+                    if not new.dtype.is_floating_point:
+                        raise TypeError(f"a module converts only to a floating point type, not to {new.dtype.name}")
+                    gradient, tensor.data = tensor.grad, new
+                    tensor.grad = None if gradient is None else gradient.to(new.dtype)
+        return self
+
+    def cpu(self) -> Self:
+        return self
+
+    def cuda(self, device: Any = None) -> Self:
+        return self.to("cuda")
+
+    def double(self) -> Self:
+        return self.to(float64)
+
+    def float(self) -> Self:
+        return self.to(float32)
+
     def zero_grad(self, set_to_none: bool = True) -> None:
         clear_gradients(self.parameters(), set_to_none)
 
     def extra_repr(self) -> str:
         return ""
 
+    def _child_lines(self) -> list[str]:
+        return [f"({name}): {child!r}" for name, child in self._modules.items()]
+
     def __repr__(self) -> str:
         lines = self.extra_repr().splitlines()
-        children = [f"({name}): {child!r}".replace("\n", "\n  ") for name, child in self._modules.items()]
+        children = [line.replace("\n", "\n  ") for line in self._child_lines()]
         if not children and len(lines) <= 1:
             return f"{type(self).__name__}({''.join(lines)})"
         return f"{type(self).__name__}(\n  " + "\n  ".join(lines + children) + "\n)"

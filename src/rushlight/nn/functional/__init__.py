@@ -1,10 +1,17 @@
 """Layers and losses as functions, under PyTorch's names."""
 
+from .activation import *
 from .attention import *
 from .classification import *
 from .convolution import *
 from .dense import *
+from .distance import *
+from .lookup import *
+from .margins import *
+from .multihead import *
 from .normalization import *
+from .padding import *
 from .pooling import *
 from .recurrent import *
+from .regression import *
 from .regularization import *

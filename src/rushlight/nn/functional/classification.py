@@ -7,19 +7,15 @@ from typing import Any
 from ...graph.kinds import ShapeError
 from ...tensors import Tensor, arange, where
 from ...tensors.core import apply
-from ...tensors.operation import operation
+from ...tensors.operation import operation, pullback_of
 from ...tensors.ops.indexing import checked
+from .activation import logsigmoid
+from .reduction import elementwise_loss, reduced, reduction_of, require_same_shape, weighted
 
-__all__ = ["cross_entropy", "nll_loss"]
-
-
-def reduced(losses: Tensor, reduction: str, total_weight: Tensor | None = None) -> Tensor:
-    """Apply a loss's `reduction`. The mean divides by `total_weight`, or else by the number of losses."""
-    if reduction not in ("none", "sum", "mean"):
-        raise ValueError(f"reduction must be 'none', 'sum' or 'mean', not {reduction!r}")
-    if reduction == "mean":
-        return losses.mean() if total_weight is None else losses.sum() / total_weight
-    return losses.sum() if reduction == "sum" else losses
+__all__ = [
+    "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "kl_div",
+    "multilabel_soft_margin_loss", "nll_loss",
+]  # fmt: skip
 
 
 def _class_loss(
@@ -74,23 +70,100 @@ _CROSS_ENTROPY = _cross_entropy.operation  # type: ignore[attr-defined]
 
 
 def cross_entropy(
-    input: Tensor,
-    target: Tensor,
-    weight: Tensor | None = None,
-    *,
-    ignore_index: int = -100,
-    reduction: str = "mean",
-    label_smoothing: float = 0.0,
-) -> Tensor:
+    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
+    ignore_index: int = -100, reduce: bool | None = None, reduction: str = "mean", label_smoothing: float = 0.0,
+) -> Tensor:  # fmt: skip
     """-log softmax(input)[target]. The target holds class numbers, or a probability for each class."""
     if not 0 <= label_smoothing <= 1:
         raise ValueError(f"label_smoothing must be between 0 and 1, not {label_smoothing}")
-    static = (("ignore_index", ignore_index), ("reduction", reduction))
+    static = (("ignore_index", ignore_index), ("reduction", reduction_of(size_average, reduce, reduction)))
     return apply(_CROSS_ENTROPY, (input, target, weight, label_smoothing or None), static)
 
 
 def nll_loss(
-    input: Tensor, target: Tensor, weight: Tensor | None = None, *, ignore_index: int = -100, reduction: str = "mean"
-) -> Tensor:
+    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
+    ignore_index: int = -100, reduce: bool | None = None, reduction: str = "mean",
+) -> Tensor:  # fmt: skip
     """-input[target], for an input of log-probabilities."""
+    reduction = reduction_of(size_average, reduce, reduction)
     return _nll_loss(input, target, weight, ignore_index=ignore_index, reduction=reduction)
+
+
+def _log_of_both(p: Tensor) -> tuple[Tensor, Tensor]:
+    """log(p) and log(1 - p), with PyTorch's floor, which keeps the loss of a certain mistake finite."""
+    return p.log().clamp(min=-100), (-p).log1p().clamp(min=-100)
+
+
+@operation
+def _bernoulli_loss(p: Tensor, target: Tensor) -> Tensor:
+    yes, no = _log_of_both(p)
+    return (target - 1) * no - target * yes
+
+
+@pullback_of(_bernoulli_loss)
+def _bernoulli_pullback(g: Tensor, out: Tensor, p: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+    yes, no = _log_of_both(p)
+    return g * (p - target) / (p * (1 - p)).clamp(min=1e-12), g * (no - yes)
+
+
+@elementwise_loss
+def _binary_cross_entropy(p: Tensor, target: Tensor, weight: Tensor | None) -> Tensor:
+    return weighted(_bernoulli_loss(p, target.to(p.dtype)), weight)
+
+
+def binary_cross_entropy(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
+    reduce: bool | None = None, reduction: str = "mean",
+) -> Tensor:  # fmt: skip
+    """-target * log(input) - (1 - target) * log(1 - input). An input outside [0, 1] gives NaN."""
+    return _binary_cross_entropy(input, target, weight, reduction=reduction_of(size_average, reduce, reduction))
+
+
+def _logistic_losses(x: Tensor, target: Tensor, weight: Tensor | None, pos_weight: Tensor | None = None) -> Tensor:
+    target = target.to(x.dtype)
+    surprise = -logsigmoid(x)  # and -log(1 - sigmoid(x)) is x + surprise
+    if pos_weight is not None:
+        surprise = surprise * (1 + weighted(target, pos_weight - 1))
+    return weighted((1 - target) * x + surprise, weight)
+
+
+@elementwise_loss
+def _binary_cross_entropy_with_logits(x: Tensor, target: Tensor, weight: Any, pos_weight: Any) -> Tensor:
+    return _logistic_losses(x, target, weight, pos_weight)
+
+
+def binary_cross_entropy_with_logits(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
+    reduce: bool | None = None, reduction: str = "mean", pos_weight: Tensor | None = None,
+) -> Tensor:  # fmt: skip
+    """`binary_cross_entropy` of sigmoid(input), without overflow. `pos_weight` scales the positive term."""
+    reduction = reduction_of(size_average, reduce, reduction)
+    return _binary_cross_entropy_with_logits(input, target, weight, pos_weight, reduction=reduction)
+
+
+@elementwise_loss
+def _multilabel_soft_margin_loss(x: Tensor, target: Tensor, weight: Tensor | None) -> Tensor:
+    return _logistic_losses(x, target, weight).mean(-1)
+
+
+def multilabel_soft_margin_loss(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
+    reduce: bool | None = None, reduction: str = "mean",
+) -> Tensor:  # fmt: skip
+    """For each row, the mean over its labels of `binary_cross_entropy_with_logits`."""
+    return _multilabel_soft_margin_loss(input, target, weight, reduction=reduction_of(size_average, reduce, reduction))
+
+
+@operation
+def _kl_div(x: Tensor, target: Tensor, *, log_target: bool, reduction: str) -> Tensor:
+    require_same_shape(x, target)
+    losses = target.exp() * (target - x) if log_target else target * (where(target == 0, 1, target).log() - x)
+    return losses.sum() / (len(x) if x.ndim else 1) if reduction == "batchmean" else reduced(losses, reduction)
+
+
+def kl_div(
+    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None,
+    reduction: str = "mean", log_target: bool = False,
+) -> Tensor:  # fmt: skip
+    """target * (log(target) - input), for an input of log-probabilities. "batchmean" gives the divergence per row."""
+    return _kl_div(input, target, log_target=log_target, reduction=reduction_of(size_average, reduce, reduction))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from itertools import product
+from operator import index
 from typing import Any, NamedTuple
 
 from ...graph.kinds import Shape, ShapeError
@@ -13,17 +14,17 @@ from ...tensors.operation import operation, pullback_of
 from ...tensors.ops.products import contract
 from ...tensors.ops.shapes import interleave, spread, windows
 
-__all__ = ["conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d"]
+__all__ = ["conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"]
 
 Sizes = int | Sequence[int]
 
 
 def per_axis(value: Sizes, rank: int) -> Shape:
     """One size for each spatial axis, from one for all."""
-    sizes = tuple(value) if isinstance(value, tuple | list) else (value,)
+    sizes: tuple[Any, ...] = tuple(value) if isinstance(value, tuple | list) else (value,)
     if len(sizes) not in (1, rank):
         raise ValueError(f"expected one size or {rank}, not {value}")
-    return sizes * (rank // len(sizes))  # type: ignore[return-value]
+    return tuple(map(index, sizes)) * (rank // len(sizes))
 
 
 class Geometry(NamedTuple):
@@ -143,17 +144,21 @@ def _reaches(w: Tensor, dilation: Shape) -> list[int]:
     return [(k - 1) * d for k, d in zip(w.shape[2:], dilation)]
 
 
+def margins(padding: Sizes | str, reaches: Sequence[int], stride: Shape) -> tuple[Shape, Shape]:
+    """The padding before and after each axis. A kernel's last tap is its reach away from its first."""
+    if padding == "same" and max(stride) == 1:
+        return tuple(r // 2 for r in reaches), tuple(r - r // 2 for r in reaches)
+    if isinstance(padding, str) and padding != "valid":
+        raise ValueError(f"padding must be sizes, 'valid', or 'same' with a stride of 1, not {padding!r}")
+    sizes = per_axis(0 if isinstance(padding, str) else padding, len(stride))
+    return sizes, sizes
+
+
 @operation
 def _conv(x: Tensor, w: Tensor, bias: Tensor | None, *, rank: int, options: tuple[Any, ...]) -> Tensor:
     stride, padding, dilation, groups = options
     stride, dilation = per_axis(stride, rank), per_axis(dilation, rank)
-    reaches = _reaches(w, dilation)
-    if padding == "same" and max(stride) == 1:
-        before, after = tuple(r // 2 for r in reaches), tuple(r - r // 2 for r in reaches)
-    elif isinstance(padding, str) and padding != "valid":
-        raise ValueError(f"padding must be sizes, 'valid', or 'same' with a stride of 1, not {padding!r}")
-    else:
-        before = after = per_axis(0 if padding == "valid" else padding, rank)
+    before, after = margins(padding, _reaches(w, dilation), stride)
     how, batched = Geometry(stride, before, after, dilation, groups), x.ndim == w.ndim
     _check(x, w, bias, how, w.shape[1] * groups, len(w))
     return _with_bias(_correlate(x if batched else x.unsqueeze(0), w, how=how), bias, batched)
@@ -200,3 +205,4 @@ def _convolutions(rank: int) -> tuple[Any, Any]:
 
 conv1d, conv_transpose1d = _convolutions(1)
 conv2d, conv_transpose2d = _convolutions(2)
+conv3d, conv_transpose3d = _convolutions(3)
