@@ -73,8 +73,10 @@ def scan(
         draws = thread.draws = Draws(tracer)
         carried = [tracer.input(kind_of(x._kind.shape, x.dtype)) for x in state]
         rows = [tracer.input(kind_of(x._kind.shape[1:], x.dtype)) for x in sequences]
-        new_carry, y = body(unflatten(state_tree, map(wrap, carried)), unflatten(sequence_tree, map(wrap, rows)))
-        (new_state, _), (ys, y_tree) = flatten(new_carry), flatten(y)
+        pair = body(unflatten(state_tree, map(wrap, carried)), unflatten(sequence_tree, map(wrap, rows)))
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise TypeError(f"scan: the body must return a pair (carry, y), not this {type(pair).__name__}")
+        (new_state, _), (ys, y_tree) = map(flatten, pair)
         if len(new_state) != len(state):
             raise ShapeError(f"scan: the carry has {len(state)} tensors and the body returns {len(new_state)}")
         outputs = [tracer.adopt(x._read(), x._edge if thread.grad_enabled else None) for x in (*new_state, *ys)]
@@ -91,6 +93,8 @@ def scan(
 
 
 def _length(sequences: Sequence[Tensor], length: int | None) -> int:
+    if any(x.ndim == 0 for x in sequences):
+        raise ShapeError("scan: a sequence is a scalar, which has no dimension to run along")
     lengths = {len(x) for x in sequences} | ({length} if length is not None else set())
     if len(lengths) != 1:
         raise ShapeError(f"scan: the sequences and `length` must give one length, not {sorted(lengths)}")
