@@ -1,0 +1,5 @@
+"""The `rushlight` command."""
+
+from .commands import main
+
+__all__ = ["main"]
