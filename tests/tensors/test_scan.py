@@ -7,7 +7,10 @@ import pytest
 from second_order import assert_same, normal, observe
 
 import rushlight as rl
+from rushlight.graph.kinds import kind_of
+from rushlight.graph.loops import SCAN, finalise
 from rushlight.nn import functional as F
+from rushlight.tensors.operation import trace
 
 
 def unrolled(body, carry, xs, *, length=None, reverse=False):
@@ -52,7 +55,16 @@ def bias_and_product(loop, h, xs, w):
 
 
 def product_of_constants(loop, h, xs, w):
-    return loop(lambda c, x: ((c + h @ w + x @ (w @ w)).tanh(), h @ w), h * 2, xs)
+    return loop(lambda c, x: ((c @ w + h @ w + x @ (w @ w)).tanh(), h @ w), h * 2, xs)
+
+
+def work_that_can_leave_the_loop(loop, h, xs, w):
+    def body(c, row):
+        x, y = row
+        steady = F.layer_norm(w.exp(), (3,)).log_softmax(1) @ w.detach()
+        return (c @ steady + x @ steady + rl.mm(h[:, :2], y)).tanh(), (rl.mv(x, w[0]), F.linear(x, y), steady)
+
+    return loop(body, h, (xs, xs.cos()))
 
 
 def outputs_that_are_inputs(loop, h, xs, w):
@@ -109,7 +121,7 @@ CASES = [
     recurrence, only_the_last_carry, only_the_rows, no_carry, no_sequence, weight_used_in_several_ways,
     bias_and_product, product_of_constants, outputs_that_are_inputs, one_tensor_in_every_role, constant_carry_and_row,
     carry_that_starts_without_a_gradient, integer_carry_and_indices, detached_inside, reductions, nested, chained,
-    twice_the_same,
+    twice_the_same, work_that_can_leave_the_loop,
 ]  # fmt: skip
 
 
@@ -124,6 +136,13 @@ def test_agrees_with_the_unrolled_loop_to_second_order(case, reverse):
     assert_same(
         *(observe(rl, partial(case, partial(loop, reverse=reverse)), operands()) for loop in (rl.scan, unrolled))
     )
+
+
+def test_only_the_product_with_the_carry_stays_in_the_loop():
+    kinds = [kind_of(x.shape, rl.float32) for x in operands()]
+    graph, _ = trace(lambda *tensors: product_of_constants(rl.scan, *tensors), kinds, {})
+    (body,) = [node.params[0] for node in finalise(graph).nodes if node.primitive is SCAN]
+    assert [node.primitive.name for node in body.nodes].count("contract") == 1
 
 
 def test_one_step():

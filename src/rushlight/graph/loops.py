@@ -134,11 +134,16 @@ def _leaves(gradient: Node, size: int) -> list[Node] | None:
     return None
 
 
+def step_label(product: Node) -> str:
+    """A label that `product` does not use, for the axis of the steps."""
+    return chr(max(map(ord, "".join(product.params) + "z")) + 1)
+
+
 def _summed_over_steps(gradient: Node, sequences: dict[Node, Node]) -> Node:
     primitive, args = gradient.primitive, gradient.args
     if primitive is CONTRACT:
         left, right, out = gradient.params
-        step = chr(max(map(ord, left + right + "z")) + 1)
+        step = step_label(gradient)
         return contract(sequences[args[0]], sequences[args[1]], (step + left, step + right, out))
     if primitive is SUM:
         axes = (0, *(axis + 1 for axis in gradient.params[0]))

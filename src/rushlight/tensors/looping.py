@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..graph import loops
+from ..graph.hoisting import hoist
 from ..graph.kinds import ShapeError, int64, kind_of
 from ..graph.node import Graph, Node
 from .core import Tensor, wrap
@@ -22,7 +23,7 @@ __all__ = ["scan"]
 
 @graph_operation
 def _scan(*operands: Node, body: Graph, fixed: int, carried: int, length: int, reverse: bool) -> tuple[Node, ...]:
-    return tuple(loops.scan(loops.Loop(body, fixed, carried, length, reverse), operands))
+    return tuple(loops.scan(*hoist(loops.Loop(body, fixed, carried, length, reverse), operands)))
 
 
 class Draws:

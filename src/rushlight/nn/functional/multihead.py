@@ -72,7 +72,7 @@ def _multi_head_attention(
     q, k, v = _project(inputs, w, heads)
     (batch, _, targets, width), sources = q.shape, k.shape[2]
 
-    extras = [] if w.extra_key is None else [(w.extra_key, w.extra_value)]
+    extras: list[Any] = [] if w.extra_key is None else [(w.extra_key, w.extra_value)]
     extras += [(q.new_zeros(heads * width),) * 2] * zero_key
     for pair in extras:
         k, v = (cat([x, row.reshape(heads, 1, width).expand(batch, -1, -1, -1)], 2) for x, row in zip((k, v), pair))
