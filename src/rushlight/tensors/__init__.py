@@ -4,6 +4,7 @@ from .core import Tensor as Tensor
 from .engine.tape import flush as flush
 from .gradients import *
 from .looping import *
+from .mapping import *
 from .modes import *
 from .ops import copying as copying
 from .ops import inplace as inplace

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from heapq import heappop, heappush
 from typing import Any
+from weakref import ref
 
 from .core import Tensor, apply, wrap
 from .engine.calls import Operation
@@ -16,6 +17,8 @@ from .modes import set_grad_enabled
 SUM = Operation("accumulate", lambda a, b: a + b)
 SUM_IN_PLACE = Operation("accumulate", SUM.build, overwrites=True)
 Cotangent = Any  # a tensor where the pass builds a graph of its own, and otherwise a bare value
+Seeds = Sequence[tuple[Any, Cotangent]]  # each with its edge
+ACCUMULATED = -1  # in place of a result's index, the key of the hooks that run once a leaf's `grad` is filled
 
 
 class CustomOrigin(Origin):
@@ -23,15 +26,30 @@ class CustomOrigin(Origin):
 
     results: int
 
-    def pull(self, cotangents: list[Tensor | None]) -> Sequence[Tensor | None]:
-        """One gradient for each parent, from one cotangent, or None, for each result."""
+    def pull(self, cotangents: list[Tensor | None], linear: bool) -> Sequence[Tensor | None]:
+        """One gradient for each parent, from one cotangent, or None, for each result. See `propagate` for `linear`."""
         raise NotImplementedError
 
 
+class Retainer:
+    """The hook that fills the `grad` of a tensor that is not a leaf. It runs after all the others."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor = ref(tensor)
+
+    def __call__(self, gradient: Tensor) -> None:
+        if (x := self.tensor()) is not None and x._leaf is not None:
+            accumulate(x._leaf, gradient if gradient.requires_grad else gradient._read())
+
+
 def propagate(
-    seeds: Sequence[tuple[Any, Cotangent]], targets: Collection[Any] | None, retain: bool, create: bool
+    seeds: Seeds, targets: Collection[Any] | None, retain: bool, create: bool, linear: bool = False
 ) -> dict[Any, Cotangent]:
-    """The cotangent of each edge in `targets`, or of every leaf, from the cotangents of some edges."""
+    """The cotangent of each edge in `targets`, or of every leaf, from the cotangents of some edges.
+
+    With `create` the pass has a history of its own. A `linear` one leads back to the seeds alone: the values of
+    the forward pass count as constants.
+    """
     record = local.thread.recorder.record
     pending: dict[Any, Cotangent] = {}
     found: dict[Any, Cotangent] = {}
@@ -76,7 +94,7 @@ def propagate(
                 "the first time, or detach() what is carried over from an earlier step"
             )
         if type(origin) is not Origin:
-            arrivals = _pull_custom(origin, cotangents, create, retain)
+            arrivals = _pull_custom(origin, cotangents, create, retain, linear)
             continue
         call, parents = origin.call, origin.parents
         if len(cotangents) == 1:
@@ -85,7 +103,7 @@ def propagate(
             operation, positions = call.pullback(tuple([g is not None for g in cotangents]), create)
             cotangents = [g for g in cotangents if g is not None]
         if create:
-            gradients = apply(operation, [*_recalled(origin), *cotangents])
+            gradients = apply(operation, [*_recalled(origin, linear), *cotangents])
         else:
             gradients = record(operation, (), 0, (*origin.kept[: len(call.linear.saved)], *cotangents))[1]
         arrivals = zip([parents[i] for i in positions], gradients)
@@ -97,16 +115,16 @@ def propagate(
     return found
 
 
-def _recalled(origin: Origin) -> list[Tensor]:
-    """The operands and results that the pullback needs, as tensors with their history."""
+def _recalled(origin: Origin, constant: bool) -> list[Tensor]:
+    """The operands and results that the pullback needs, as tensors, with their history unless `constant`."""
     assert origin.kept is not None and origin.call.linear is not None
     values, linear, count = dict(zip(origin.call.kept, origin.kept)), origin.call.linear, len(origin.parents)
     edges = {count + i: edge_to(origin, i) for i in linear.active} | dict(enumerate(origin.parents))
-    return [wrap(values[i], edges.get(i)) for i in linear.recalled]
+    return [wrap(values[i], None if constant else edges.get(i)) for i in linear.recalled]
 
 
-def _pull_custom(origin: Any, cotangents: list[Cotangent], create: bool, retain: bool) -> list[tuple[Any, Cotangent]]:
-    gradients = origin.pull([g if create or g is None else wrap(g) for g in cotangents])
+def _pull_custom(origin: Any, cotangents: list[Cotangent], create: bool, retain: bool, linear: bool) -> Seeds:
+    gradients = origin.pull([g if create or g is None else wrap(g) for g in cotangents], linear)
     if not retain and origin.kept:
         origin.kept = None
     pairs = zip(origin.parents, gradients)
@@ -118,7 +136,7 @@ def _hooked(holder: Leaf | Origin, index: int, cotangent: Cotangent, create: boo
     if cotangent is None or index not in holder.hooks:
         return cotangent
     gradient = cotangent if create else wrap(cotangent)
-    for hook in list(holder.hooks[index].values()):
+    for hook in sorted(holder.hooks[index].values(), key=lambda hook: type(hook) is Retainer):
         changed = hook(gradient)
         if changed is not None:
             if changed._kind is not gradient._kind:
@@ -162,9 +180,7 @@ def _forget_failed(leaves: Sequence[Leaf]) -> None:
             leaf.grad = None
 
 
-def backward_into_leaves(
-    seeds: Sequence[tuple[Any, Cotangent]], targets: dict[Any, Leaf] | None, retain: bool, create: bool
-) -> None:
+def backward_into_leaves(seeds: Seeds, targets: dict[Any, Leaf] | None, retain: bool, create: bool) -> None:
     """Add the gradients to the `grad` of every leaf, or of the holder that `targets` gives for each edge."""
     thread = local.thread
     previous, thread.grad_enabled = thread.grad_enabled, create
@@ -177,6 +193,9 @@ def backward_into_leaves(
                 leaf.grad = gradient
             else:
                 accumulate(leaf, gradient)
+            if leaf.hooks:
+                for hook in list(leaf.hooks.get(ACCUMULATED, {}).values()):
+                    hook()
         if thread.recorder is thread.tape:
             thread.tape.undo.append((_forget_failed, list(found)))
     finally:
@@ -184,8 +203,8 @@ def backward_into_leaves(
 
 
 def gradients_of(
-    seeds: Sequence[tuple[Any, Cotangent]], edges: Sequence[Any], retain: bool, create: bool
+    seeds: Seeds, edges: Sequence[Any], retain: bool, create: bool, linear: bool = False
 ) -> list[Tensor | None]:
     with set_grad_enabled(create):
-        found = propagate(seeds, set(edges), retain, create)
+        found = propagate(seeds, set(edges), retain, create, linear)
     return [(found[edge] if create else wrap(found[edge])) if edge in found else None for edge in edges]

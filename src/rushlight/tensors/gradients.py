@@ -11,7 +11,7 @@ import numpy as np
 from ..graph.elementwise import stop_gradient
 from ..graph.kinds import Kind, ShapeError
 from ..graph.node import Node, constant
-from .backward import Cotangent, accumulate, backward_into_leaves, gradients_of
+from .backward import ACCUMULATED, Cotangent, Retainer, backward_into_leaves, gradients_of
 from .core import Tensor, apply, method, wrap
 from .engine.calls import Operation
 from .engine.history import Leaf, split_edge
@@ -124,17 +124,23 @@ def register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Remo
 @method
 def retain_grad(self: Tensor) -> None:
     """Fill `grad` for this tensor even though it is not a leaf."""
-    if type(edge_of(self)) is not Leaf and not getattr(self, "retains_grad", False):
-        tensor = ref(self)
-
-        def keep(gradient: Tensor) -> None:
-            if (x := tensor()) is not None:
-                accumulate(_leaf_of(x), gradient if gradient.requires_grad else gradient._read())
-
-        self.register_hook(keep)
+    if type(edge_of(self)) is not Leaf and not self.retains_grad:
+        self.register_hook(Retainer(self))
+        _leaf_of(self)
         self.retains_grad = True
 
 
+@method
+def register_post_accumulate_grad_hook(self: Tensor, hook: Callable[[Tensor], Any]) -> RemovableHandle:
+    """Call `hook` with this leaf each time that a backward pass has added to its `grad`."""
+    leaf, tensor = edge_of(self), ref(self)
+    if type(leaf) is not Leaf:
+        raise RuntimeError("only a leaf that requires grad accumulates one; for a computed tensor, use register_hook()")
+    leaf.hooks = leaf.hooks or {}
+    return RemovableHandle(leaf.hooks.setdefault(ACCUMULATED, {}), lambda: (x := tensor()) is None or hook(x))
+
+
+Tensor.retains_grad = False  # type: ignore[attr-defined]
 Tensor.requires_grad = property(lambda self: edge_of(self) is not None, requires_grad_)  # type: ignore[attr-defined]
 Tensor.grad = property(_get_grad, _set_grad, lambda self: _set_grad(self, None))  # type: ignore[attr-defined]
 Tensor.data = property(detach, _set_data)  # type: ignore[attr-defined]
@@ -171,12 +177,15 @@ def _seed(output: Tensor, gradient: Tensor | None, create: bool) -> tuple[Any, C
 
 
 def _seeds(outputs: Tensors, gradients: Any, create: bool) -> list[tuple[Any, Cotangent]]:
-    outputs = _several(outputs)
-    gradients = [None] * len(outputs) if gradients is None else _several(gradients)
-    return [_seed(output, gradient, create) for output, gradient in zip(outputs, gradients, strict=True)]
+    outputs = several(outputs)
+    gradients = [None] * len(outputs) if gradients is None else several(gradients)
+    if len(gradients) != len(outputs):
+        raise RuntimeError(f"there are {len(outputs)} outputs and {len(gradients)} gradients; give one for each")
+    return [_seed(output, gradient, create) for output, gradient in zip(outputs, gradients)]
 
 
-def _several(tensors: Any) -> list[Any]:
+def several(tensors: Any) -> list[Any]:
+    """One tensor or a sequence of them, as a list."""
     return [tensors] if isinstance(tensors, Tensor) else list(tensors)
 
 
@@ -197,8 +206,9 @@ def backward(
     """Add the gradient of `tensors` to the `grad` of every leaf that they depend on, or of `inputs` only."""
     targets = None
     if inputs is not None:
-        inputs = _several(inputs)
-        targets = dict(zip(_edges(inputs), map(_leaf_of, inputs)))
+        inputs = several(inputs)
+        # A tensor that retains its gradient fills its own `grad`, so it is given a holder that nothing reads.
+        targets = dict(zip(_edges(inputs), [Leaf() if x.retains_grad else _leaf_of(x) for x in inputs]))
     retain = create_graph if retain_graph is None else retain_graph
     if grad_tensors is None and isinstance(tensors, Tensor):
         backward_into_leaves((_seed(tensors, None, create_graph),), targets, retain, create_graph)
@@ -236,7 +246,7 @@ def grad(
     """The gradient of `outputs` with respect to each of `inputs`. With `create_graph` it can be differentiated."""
     if not only_inputs:
         raise NotImplementedError("only_inputs=False; use backward() to fill the leaves' grad")
-    inputs = _several(inputs)
+    inputs = several(inputs)
     retain = create_graph if retain_graph is None else retain_graph
     gradients = gradients_of(_seeds(outputs, grad_outputs, create_graph), _edges(inputs), retain, create_graph)
     for i, (x, gradient) in enumerate(zip(inputs, gradients)):

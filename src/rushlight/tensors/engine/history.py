@@ -19,6 +19,7 @@ class Leaf:
     """Where the gradient of a tensor that no operation made collects: a tensor, or a bare value until someone looks."""
 
     grad: Any = None
+    order = 1  # before every call; only the leaves that a function transform makes for itself are dated
     hooks: dict[int, dict[Any, Callable[..., Any]]] | None = None
 
 
