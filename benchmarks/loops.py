@@ -21,10 +21,11 @@ class Library:
     def __getattr__(self, name):
         return getattr(self.module, name)
 
-    def optimizer(self, name, model):
+    def optimizer(self, name, model, **options):
+        options = {"lr": RATES[name]} | self.optimizer_options | options
         if name == "adam":
-            return self.optim.Adam(model.parameters(), lr=RATES[name], **self.optimizer_options)
-        return self.optim.SGD(model.parameters(), lr=RATES[name], momentum=0.9, **self.optimizer_options)
+            return self.optim.Adam(model.parameters(), **options)
+        return self.optim.SGD(model.parameters(), momentum=0.9, **options)
 
 
 def classification_loss(lib, model):
@@ -48,8 +49,8 @@ def descend(optimizer, loss_of):
     return step
 
 
-def train(lib, model, optimizer="adam"):
-    return descend(lib.optimizer(optimizer, model), classification_loss(lib, model))
+def train(lib, model, optimizer="adam", **options):
+    return descend(lib.optimizer(optimizer, model, **options), classification_loss(lib, model))
 
 
 def fit_epoch(lib, model, optimizer, batch_size, shuffle=True):
@@ -127,8 +128,13 @@ def adversarial(lib, pair):
         logits = discriminator(images)
         return criterion(logits, lib.full_like(logits, label))
 
-    discriminate = descend(lib.optimizer("adam", discriminator), lambda real, fake: judged(real, 1) + judged(fake, 0))
-    generate = descend(lib.optimizer("adam", generator), lambda fake: judged(fake, 1))
+    def adam(model):
+        # With the usual eps, the first steps follow the sign of even the smallest gradients, and rounding alone puts
+        # PyTorch's float32 weights 6% from its own float64 ones. This eps costs the same and can be checked.
+        return lib.optimizer("adam", model, lr=2e-4, betas=(0.5, 0.999), eps=1e-3)
+
+    discriminate = descend(adam(discriminator), lambda real, fake: judged(real, 1) + judged(fake, 0))
+    generate = descend(adam(generator), lambda fake: judged(fake, 1))
 
     def step(real, noise):
         fake = generator(noise)

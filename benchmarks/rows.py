@@ -73,6 +73,7 @@ def real_fake_and_share(rng, rows):
     return normal(rng, rows, 784), normal(rng, rows, 784), rng.random((rows, 1), np.float32)
 
 
+GENTLE = partial(loops.train, optimizer="momentum", lr=1e-4)  # larger steps let a deep network amplify rounding
 RACE = {name: plain(w) for name, w in WORKLOADS.items()}
 WIDENED = {
     "mlp-odd": plain(Workload("mlp", 37, (101, 67, 43, 7))),
@@ -83,7 +84,7 @@ WIDENED = {
     "stride-2": convolutions((3, 32, 64, 128), 48, stride=2),
     "conv-1x1": convolutions((48, 96, 192, 64), 14, size=1),
     "depthwise": Row(networks.separable_convnet, images(3, 32), 32, batches=4),
-    "resnet18": Row(networks.resnet18, images(3, 32), 16, partial(loops.train, optimizer="momentum"), 2, warm_up=3),
+    "resnet18": Row(networks.resnet18, images(3, 32), 16, GENTLE, 2, warm_up=3),
     "dcgan": Row(networks.dcgan, real_and_noise, 64, loops.adversarial, batches=3, warm_up=2),
     "gru": sequences("GRU", 50),
     "lstm-cell": sequences("LSTMCell", 35, warm_up=2),
