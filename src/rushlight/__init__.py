@@ -17,10 +17,21 @@ from .tensors import *
 
 __version__ = "0.1.0"
 float, double, int, long = float32, float64, int32, int64
+half, short, newaxis = float16, int16, None
 
 # Imported on first use, so that `import rushlight` stays quick.
-_SUBMODULES = {"autograd", "distributions", "func", "nn", "optim", "utils", "vision"}
-_NAMES = {"fit": ".training", "load": ".serialization", "save": ".serialization", "profile": ".tensors.profiling"}
+_SUBMODULES = {
+    "accelerator", "amp", "autograd", "cuda", "distributions", "func", "linalg", "nn", "optim", "sparse", "special",
+    "testing", "utils", "vision",
+}  # fmt: skip
+_NAMES = {
+    "autocast": ".amp",
+    "GradScaler": ".amp",
+    "fit": ".training",
+    "load": ".serialization",
+    "save": ".serialization",
+    "profile": ".tensors.profiling",
+}
 
 
 def __getattr__(name: str) -> _Any:

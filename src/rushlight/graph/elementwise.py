@@ -67,7 +67,7 @@ def _share(g: Node, wins: Node, ties: Node) -> Node:
     return where(wins, g, where(ties, g * 0.5, 0))
 
 
-def _digamma(x: Node) -> Node:
+def digamma(x: Node) -> Node:
     """By reflection for negative `x`, ten steps of the recurrence, and the asymptotic series."""
     z = where(x < 0.5, 1 - x, x)
     steps = sum((1 / (z + i) for i in range(1, 10)), 1 / z)
@@ -115,7 +115,7 @@ log1p = Elementwise("log1p", np.log1p, lambda g, out, x: g / (x + 1), cost=32)
 tanh = Elementwise("tanh", np.tanh, lambda g, out, x: g * (1 - out * out), cost=16)
 sigmoid = Elementwise("sigmoid", lambda x: 1 / (1 + np.exp(-x)), lambda g, out, x: g * (out * (1 - out)), cost=20)
 erf = Elementwise("erf", _on_floats(math.erf), lambda g, out, x: g * exp(-(x * x)) * (2 / math.sqrt(math.pi)), cost=18)
-lgamma = Elementwise("lgamma", _on_floats(_log_gamma), lambda g, out, x: g * _digamma(x), cost=200)
+lgamma = Elementwise("lgamma", _on_floats(_log_gamma), lambda g, out, x: g * digamma(x), cost=200)
 sin: Elementwise = Elementwise("sin", np.sin, lambda g, out, x: g * cos(x), cost=40)
 cos: Elementwise = Elementwise("cos", np.cos, lambda g, out, x: -g * sin(x), cost=40)
 tan: Elementwise = Elementwise("tan", np.tan, lambda g, out, x: g * (1 + out * out), cost=200)

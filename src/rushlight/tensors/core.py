@@ -21,7 +21,7 @@ VIEW_CELL = cell_of(None)  # a view has no cell of its own: reading it takes the
 class Tensor:
     """An n-dimensional array whose operations are recorded, and computed when a value is needed.
 
-    This class holds the state. The modules of `tensor.ops` add the operations to it with `method`.
+    This class holds the state. The modules of `tensors.ops` add the operations to it with `method`.
     """
 
     _cell: Cell
@@ -69,13 +69,18 @@ class Tensor:
 
     def _array(self) -> np.ndarray:
         """The elements, to look at now: the caller neither writes to the array nor keeps it."""
-        pinned = self._cell.pinned
-        return self._read().array() if pinned is None else pinned
+        view = self._view
+        pinned = (self._cell if view is None else view.cell).pinned
+        if pinned is None:
+            return (self._cell.value or self._read()).array()
+        return pinned if view is None else view.numpy(pinned)
 
     def _is_plain_data(self) -> bool:
         """Whether it is already computed and no gradient will pass through it."""
-        ready = self._cell.pinned is not None or self._read().buffer is not None
-        return ready and (self._edge is None or not local.thread.grad_enabled)
+        value, view = self._cell.value, self._view
+        if view is not None and (view.cell.pinned is None or view.base._edge is not None):
+            value = view.read(self)
+        return (value is None or value.buffer is not None) and (self._edge is None or not local.thread.grad_enabled)
 
     def _write(self, new: Tensor) -> None:
         """Replace the elements by those of `new`, which has the same kind. Every in-place operation ends here."""

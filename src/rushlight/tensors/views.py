@@ -2,144 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..graph import indexing, movement
-from ..graph.kinds import Axes, Shape
-from ..graph.node import Node, constant, iota
+from ..backends.buffer import Buffer
+from ..graph.kinds import Shape, kind_of
 from .core import VIEW_CELL, Tensor, wrap
 from .engine.history import Leaf
 from .engine.tape import local
-from .engine.values import Value, value_of
+from .engine.values import Value, computed, value_of
 from .modes import set_grad_enabled
-from .operation import graph_operation
+from .steps import Diagonal, Expand, Permute, Reshape, Slice, Step
 
+__all__ = ["Diagonal", "Expand", "Permute", "Reshape", "Slice", "Step"]
 
-@graph_operation
-def _reshape(x: Node, *, shape: Shape) -> Node:
-    return movement.reshape(x, shape)
-
-
-@graph_operation
-def _permute(x: Node, *, order: Axes) -> Node:
-    return movement.transpose(x, order)
-
-
-@graph_operation
-def _expand(x: Node, *, shape: Shape) -> Node:
-    return movement.broadcast(x, shape)
-
-
-@graph_operation
-def _slice(x: Node, *, axis: int, start: int, length: int, step: int) -> Node:
-    return movement.cut(x, movement.Region.along(x.shape, axis, start, length, step))
-
-
-@graph_operation
-def _narrow(x: Node, start: Node, *, axis: int, length: int, squeeze: bool) -> Node:
-    out = indexing.gather(x, movement.reshape(start, (1,) * len(x.shape)), axis, length)
-    return movement.reshape(out, x.shape[:axis] + x.shape[axis + 1 :]) if squeeze else out
-
-
-@graph_operation
-def _slice_scatter(x: Node, new: Node, start: Node, *, axis: int, length: int, step: int) -> Node:
-    ones = (1,) * len(x.shape)
-    new, index = movement.reshape(new, movement.put(x.shape, axis, length)), movement.reshape(start, ones)
-    if step == 1 or length == 0:
-        return indexing.scatter(x, index, new, axis, length, "set")
-    steps = movement.reshape(iota(length, start.dtype) * constant(step, start.dtype), movement.put(ones, axis, length))
-    return indexing.scatter(x, index + steps, new, axis, 1, "set")
-
-
-class Reshape(NamedTuple):
-    shape: Shape
-
-    def read(self, x: Tensor) -> Tensor:
-        return _reshape(x, shape=self.shape)
-
-    def write(self, x: Tensor, new: Tensor) -> Tensor:
-        return _reshape(new, shape=x._kind.shape)
-
-    def numpy(self, array: np.ndarray) -> np.ndarray:
-        return array.reshape(self.shape)
-
-
-class Permute(NamedTuple):
-    order: Axes
-
-    def read(self, x: Tensor) -> Tensor:
-        return _permute(x, order=self.order)
-
-    def write(self, x: Tensor, new: Tensor) -> Tensor:
-        return _permute(new, order=movement.inverse(self.order))
-
-    def numpy(self, array: np.ndarray) -> np.ndarray:
-        return array.transpose(self.order)
-
-
-class Expand(NamedTuple):
-    shape: Shape
-
-    def read(self, x: Tensor) -> Tensor:
-        return _expand(x, shape=self.shape)
-
-    def write(self, x: Tensor, new: Tensor) -> Tensor:
-        if new._kind.size != x._kind.size:
-            raise RuntimeError(
-                "the elements of an expanded tensor share memory and cannot be written; clone() it first"
-            )
-        return _reshape(new, shape=x._kind.shape)
-
-    def numpy(self, array: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(array, self.shape)
-
-
-class Slice(NamedTuple):
-    """`length` elements along `axis`. Where the start is `moving`, it is an input of the tape, not part of its key."""
-
-    axis: int
-    start: int
-    length: int
-    step: int = 1
-    moving: bool = False
-    squeeze: bool = False  # drop the axis; only with `moving`
-
-    def read(self, x: Tensor) -> Tensor:
-        if self.moving:
-            return _narrow(x, self.start, axis=self.axis, length=self.length, squeeze=self.squeeze)
-        return _slice(x, axis=self.axis, start=self.start, length=self.length, step=self.step)
-
-    def write(self, x: Tensor, new: Tensor) -> Tensor:
-        return _slice_scatter(x, new, self.start, axis=self.axis, length=self.length, step=self.step)
-
-    def numpy(self, array: np.ndarray) -> np.ndarray:
-        index = self.start if self.squeeze else slice(self.start, self.start + self.length * self.step, self.step)
-        return array[(*(slice(None),) * self.axis, index, ...)]
-
-
-Step = Reshape | Permute | Expand | Slice
+_new = object.__new__
+_MANY_WRITES, _LARGE = 8, 1 << 18
 
 
 class View:
-    """The state of one view tensor. It `tracks` its base if gradients pass between them."""
+    """The state of one view tensor. It `tracks` its base if gradients pass between them.
 
-    __slots__ = ("base", "steps", "tracks", "value", "version")
+    `value` is what it read at `version` of the cell. It keeps none while NumPy shares the base's memory.
+    """
+
+    __slots__ = ("base", "cell", "kind", "steps", "tracks", "value", "version")
 
     def __init__(self, base: Tensor, steps: tuple[Step, ...], tracks: bool, value: Value | None) -> None:
         self.base, self.steps, self.tracks, self.value = base, steps, tracks, value
-        self.version = base._cell.version
+        self.cell, self.kind, self.version = base._cell, base._kind, base._cell.version
+
+    def owner(self) -> Tensor:
+        """The base; or, if that has since been pointed at other memory, a tensor with the memory that it had."""
+        if self.base._cell is not self.cell:
+            self.base = _new(Tensor)
+            self.base._cell, self.base._kind, self.base._edge = self.cell, self.kind, None
+        return self.base
 
     def read(self, tensor: Tensor) -> Value:
-        cell = self.base._cell
+        cell = self.cell
         current = self.version == cell.version
         if current and self.value is not None and cell.pinned is None:
             return self.value
+        if cell.pinned is not None and cell._is_alone():
+            cell.read()  # takes the memory back from NumPy, so that later reads need no copy
         with set_grad_enabled(self.tracks and not current):
-            out = _follow(self.base, self.steps)
+            out = _follow(self.owner(), self.steps)
         value = out._read()
         if self.tracks and not current:
             tensor._edge = out._edge
@@ -153,19 +64,16 @@ class View:
         return array
 
     def write(self, tensor: Tensor, new: Tensor) -> None:
-        thread, cell = local.thread, self.base._cell
-        tracked = thread.grad_enabled and self.tracks
+        thread = local.thread
         if thread.grad_enabled and type(tensor._edge) is Leaf:
             raise RuntimeError("a leaf tensor that requires grad cannot change in place; do it under no_grad()")
         self.value = None
-        untracked = not tracked or (self.base._edge is None and new._edge is None)
-        plain = untracked and thread.tracer is None and not any(type(step) is Expand for step in self.steps)
-        if plain and (cell.pinned is not None or (new._is_plain_data() and cell.is_unshared())):
-            self.numpy(self.base._array())[...] = new._array()  # nothing else can see the old elements
-            cell.version += 1
+        if can_write_at_once(tensor, (new,)):
+            elements = new._array()
+            writable(tensor)[...] = elements
             return
-        with set_grad_enabled(tracked):
-            stages = [self.base]
+        with set_grad_enabled(thread.grad_enabled and self.tracks):
+            stages = [self.owner()]
             for step in self.steps[:-1]:
                 stages.append(step.read(stages[-1]))
             for step, stage in zip(reversed(self.steps), reversed(stages)):
@@ -173,18 +81,54 @@ class View:
             self.base._write(new)
 
 
+def can_write_at_once(x: Tensor, operands: Sequence[Tensor]) -> bool:
+    """Whether to write to part of `x` in NumPy. On the tape, each such write may copy the whole of the base."""
+    thread, parent = local.thread, x._view
+    base = x if parent is None else parent.owner()
+    if thread.tracer is not None or base._kind.weak or (parent and Expand in map(type, parent.steps)):
+        return False
+    if thread.grad_enabled and any(t.requires_grad for t in (base, *operands, *((x,) if x._edge else ()))):
+        return False
+    if base._cell.pinned is not None or (base._kind.nbytes >= _LARGE and base._is_plain_data()):
+        return True
+    filling = base._cell.version >= _MANY_WRITES  # a loop is filling it piece by piece
+    return all(map(Tensor._is_plain_data, operands)) and (filling or base._is_plain_data())
+
+
+def writable(x: Tensor) -> np.ndarray:
+    """The elements of `x`, in memory that no pending operation or other value can see, to write to now."""
+    parent = x._view
+    cell = x._cell if parent is None else parent.cell
+    if cell.value is not None:
+        cell.value.force()
+        if not cell.is_unshared():
+            cell.value = value_of(cell.value.array().copy())
+    cell.version += 1
+    array = cell.pinned if cell.value is None else cell.value.array()
+    assert array is not None
+    return array if parent is None else parent.numpy(array)
+
+
+def _at_once(x: Tensor, steps: Sequence[Step]) -> Value | None:
+    """`steps` of data that is already there, unless they need a transposing copy, which the compiler may avoid."""
+    if not x._is_plain_data() or x._kind.weak:
+        return None
+    pinned = (x._cell if x._view is None else x._view.cell).pinned is not None
+    array = x._array()
+    for step in steps:
+        if not pinned and type(step) is not Slice and type(step) is not Reshape:
+            return None
+        array = step.numpy(array)
+    if pinned or not array.flags.c_contiguous:
+        return value_of(np.array(array, order="C"))
+    buffer = x._read().buffer
+    return computed(Buffer(array, buffer.owner or buffer), kind_of(array.shape, x._kind.dtype))
+
+
 def _follow(x: Tensor, steps: Sequence[Step]) -> Tensor:
-    """Apply `steps`. On data that is already there they run at once, unless that means a transposing copy."""
-    if x._is_plain_data() and not x._kind.weak:
-        pinned = x._cell.pinned is not None
-        if pinned or all(type(step) in (Reshape, Slice) for step in steps):
-            array = x._array()
-            for step in steps:
-                array = step.numpy(array)
-            if pinned or not array.flags.c_contiguous:
-                return wrap(value_of(np.array(array, order="C")))
-            buffer = x._read().buffer
-            return wrap(value_of(array, buffer.owner or buffer))
+    value = _at_once(x, steps)
+    if value is not None:
+        return wrap(value)
     for step in steps:
         x = step.read(x)
     return x
@@ -193,38 +137,65 @@ def _follow(x: Tensor, steps: Sequence[Step]) -> Tensor:
 def view(x: Tensor, *steps: Step) -> Tensor:
     """A tensor that shares `x`'s elements."""
     parent, tracks = x._view, local.thread.grad_enabled
-    if parent is not None and parent.base._cell.pinned is not None and x._edge is None:
-        with set_grad_enabled(False):
-            out = _follow(parent.base, (*parent.steps, *steps))
+    base = x if parent is None else parent.owner()
+    out = _new(Tensor)
+    out._cell, out._edge = VIEW_CELL, None
+    if base._cell.pinned is not None and x._is_plain_data():
+        array, value = x._array(), None
+        for step in steps:
+            array = step.numpy(array)
+        out._kind = kind_of(array.shape, x._kind.dtype)
     else:
-        out = _follow(x, steps) if steps else wrap(x._read(), x._edge if tracks else None)
-    value = out._read()
-    if parent is None:
-        out._view = View(x, steps, tracks, value)
-    else:
-        out._view = View(parent.base, (*parent.steps, *steps), tracks and parent.tracks, value)
-    if out._view.base._cell.pinned is not None:
-        out._view.value = None
-    out._cell = VIEW_CELL
+        value = _at_once(x, steps)
+        if value is None:
+            for step in steps:
+                x = step.read(x)
+            value = x._cell.value or x._read()
+            if tracks:
+                out._edge = x._edge
+        out._kind = value.kind
+    if parent is not None:
+        steps, tracks = parent.steps + steps, tracks and parent.tracks
+    out._view = View(base, steps, tracks, value if base._cell.pinned is None else None)
     return out
 
 
 def alias(x: Tensor) -> Tensor:
     """A tensor with `x`'s memory and no autograd history."""
-    out = object.__new__(Tensor)
+    out = _new(Tensor)
     out._cell, out._kind, out._edge = x._cell, x._kind, None
     if x._view is not None:
-        out._view = View(alias(x._view.base), x._view.steps, True, x._view.value)
+        out._view = View(alias(x._view.owner()), x._view.steps, True, x._view.value)
         out._view.version = x._view.version
     return out
 
 
+def rebind(x: Tensor, rearrange: Callable[[Tensor], Tensor]) -> None:
+    """Make `x` itself the view that `rearrange` gives of it."""
+    tracked = x.requires_grad and local.thread.grad_enabled
+    if tracked and type(x._edge) is Leaf:
+        raise RuntimeError("a leaf tensor that requires grad cannot change in place; do it under no_grad()")
+    old = _new(Tensor)
+    old._become(x)
+    old._edge = x._edge
+    if old._view is not None:
+        old = view(old)
+    new = rearrange(old)
+    if x.requires_grad and not tracked and new._view is not None:
+        new._view.tracks = False
+    x._become(new)
+    x._edge = new._edge if tracked else x._edge
+
+
 def layout(x: Tensor) -> np.ndarray:
-    """An array with the strides, in elements, that `x` would have in PyTorch. Its elements must never be read."""
-    if x._view is None:
+    """An array with the strides that `x` would have in PyTorch. Its elements must never be read."""
+    parent = x._view
+    if (x._cell if parent is None else parent.cell).pinned is not None:
+        return x._array()
+    if parent is None:
         return _layout(x._kind.shape, ())
-    steps = tuple([step._replace(start=0) if type(step) is Slice else step for step in x._view.steps])
-    return _layout(x._view.base._kind.shape, _Steps(steps))
+    steps = [Slice(step.axis, 0, *step[2:]) if type(step) is Slice else step for step in parent.steps]
+    return _layout(parent.kind.shape, _Steps(steps))
 
 
 class _Steps(tuple[Step, ...]):
@@ -247,7 +218,7 @@ def _layout(shape: Shape, steps: tuple[Step, ...]) -> np.ndarray:
 
 def reshaped(x: Tensor, shape: Shape, must_view: bool = False) -> Tensor:
     """A view where the strides allow one, and otherwise a copy."""
-    if x._view is not None and not all(type(step) is Reshape for step in x._view.steps):
+    if x._view is not None or x._cell.pinned is not None:
         try:
             layout(x).reshape(shape, copy=False)
         except ValueError:
@@ -256,5 +227,5 @@ def reshaped(x: Tensor, shape: Shape, must_view: bool = False) -> Tensor:
                     f"view: the elements of this {tuple(x.shape)} tensor are not laid out so that they can be "
                     f"seen as {shape}; use reshape(), which copies"
                 ) from None
-            return Reshape(shape).read(x)
+            return _follow(x, (Reshape(shape),))
     return view(x, Reshape(shape))

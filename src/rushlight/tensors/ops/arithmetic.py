@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from ...graph import elementwise as e
-from ...graph.kinds import bool_
+from ...graph.kinds import bool_, int64, kind_of
 from ...graph.node import Node, constant
-from ..core import Tensor, apply
+from ..core import Tensor, apply, wrap
 from ..engine.calls import Operation
+from ..engine.values import value_of
 from ..operation import graph_operation
 from ..promotion import common_dtype, promoted
-from .inplace import in_place, method_and_in_place
+from .inplace import in_place, method_and_in_place, stored
 
 __all__ = [
     "add", "bitwise_and", "bitwise_left_shift", "bitwise_not", "bitwise_or", "bitwise_right_shift", "bitwise_xor",
@@ -23,18 +24,22 @@ __all__ = [
 ]  # fmt: skip
 
 _OPERANDS = (Tensor, int, float, np.generic, np.ndarray)
+_INDEX = kind_of((), int64)
 
 
 def binary(
     name: str, build: Callable[[Node, Node], Node], operator: str = "", floating: bool = False
-) -> Callable[[Any, Any], Tensor]:
-    """Define the function, the method, the in-place method and the operators of an operation on two promoted operands."""
+) -> Callable[..., Tensor]:
+    """Define the function, the methods and the operators of an operation on two promoted operands."""
     operation = Operation(name, lambda a, b: build(*promoted(a, b, floating=floating)), keeps_weak=True)
 
-    def function(input: Any, other: Any) -> Tensor:
-        return apply(operation, (input, other))
+    def function(input: Any, other: Any, *, out: Tensor | None = None) -> Tensor:
+        result = apply(operation, (input, other))
+        return result if out is None else stored(result, out)
 
     def forward(self: Tensor, other: Any) -> Any:
+        if self._kind is _INDEX and operator == "add" and type(other) is int and self._is_plain_data():
+            return wrap(value_of(np.asarray(self._array() + other)))  # as in data[i : i + n], which needs it at once
         return apply(operation, (self, other)) if isinstance(other, _OPERANDS) else NotImplemented
 
     def reflected(self: Tensor, other: Any) -> Any:
@@ -101,10 +106,14 @@ def _floor_divide(a: Node, b: Node) -> Node:
     return flat(e.where(e.eq(b, 0), a / b, e.rint((a - _remainder(a, b)) / b)), a, b)
 
 
+def truncated(x: Node) -> Node:
+    return e.where(x < 0, -e.floor(-x), e.floor(x))
+
+
 def _truncated_divide(a: Node, b: Node) -> Node:
     if not a.dtype.is_floating_point:
         return e.floor_divide(a - _fmod(a, b), b)
-    return flat(e.where(a / b < 0, -e.floor(-(a / b)), e.floor(a / b)), a, b)
+    return flat(truncated(a / b), a, b)
 
 
 _add = binary("add", _or_logic(e.add, e.bitwise_or), "add")
@@ -131,23 +140,23 @@ _NOT = Operation("bitwise_not", _whole(lambda x: e.bitwise_xor(x, -1)))
 
 
 @method_and_in_place
-def add(input: Any, other: Any, *, alpha: Any = 1) -> Tensor:
+def add(input: Any, other: Any, *, alpha: Any = 1, out: Tensor | None = None) -> Tensor:
     """input + alpha * other."""
-    return _add(input, other if type(alpha) is int and alpha == 1 else other * alpha)
+    return _add(input, other if type(alpha) is int and alpha == 1 else other * alpha, out=out)
 
 
 @method_and_in_place
-def sub(input: Any, other: Any, *, alpha: Any = 1) -> Tensor:
+def sub(input: Any, other: Any, *, alpha: Any = 1, out: Tensor | None = None) -> Tensor:
     """input - alpha * other."""
-    return _sub(input, other if type(alpha) is int and alpha == 1 else other * alpha)
+    return _sub(input, other if type(alpha) is int and alpha == 1 else other * alpha, out=out)
 
 
 @method_and_in_place
-def div(input: Any, other: Any, *, rounding_mode: str | None = None) -> Tensor:
+def div(input: Any, other: Any, *, rounding_mode: str | None = None, out: Tensor | None = None) -> Tensor:
     modes = {None: true_divide, "floor": floor_divide, "trunc": _divide_towards_zero}
     if rounding_mode not in modes:
         raise RuntimeError(f"div: rounding_mode must be None, 'floor' or 'trunc', not {rounding_mode!r}")
-    return modes[rounding_mode](input, other)
+    return modes[rounding_mode](input, other, out=out)
 
 
 @method_and_in_place
@@ -178,7 +187,7 @@ def _fixed_power(x: Node, *, exponent: float, floating: bool) -> Node:
 
 @method_and_in_place
 def pow(input: Any, exponent: Any) -> Tensor:
-    if isinstance(exponent, int | float) and abs(exponent) <= 16 and (exponent % 1 == 0 or abs(exponent) == 0.5):
+    if isinstance(exponent, (int, float)) and abs(exponent) <= 16 and (exponent % 1 == 0 or abs(exponent) == 0.5):
         return _fixed_power(input, exponent=exponent, floating=isinstance(exponent, float))
     return _power(input, exponent)
 
@@ -225,7 +234,7 @@ def _clamp(x: Node, low: Node | None, high: Node | None) -> Node:
 
 
 @method_and_in_place
-def clamp(input: Tensor, min: Any = None, max: Any = None) -> Tensor:
+def clamp(input: Tensor, min: Any = None, max: Any = None, *, out: Tensor | None = None) -> Tensor:
     if min is None and max is None:
         raise RuntimeError("clamp needs min or max")
-    return _clamp(input, min, max)
+    return stored(_clamp(input, min, max), out)

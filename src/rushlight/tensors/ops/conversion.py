@@ -1,11 +1,9 @@
-"""From a tensor to another element type, to NumPy, and to Python."""
+"""From a tensor to another element type, and to Python."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
-
-import numpy as np
 
 from ...graph import elementwise
 from ...graph.kinds import DType, bool_, float32, float64, int32, int64, uint8
@@ -14,9 +12,9 @@ from ..core import Tensor, apply, method, wrap
 from ..engine.calls import Operation
 from ..engine.tape import local
 from ..operation import graph_operation
-from .arguments import CPU, as_dtype, check_device, device
+from .arguments import CPU, Named, as_dtype, bfloat16, check_device, device, float16, int8, int16, strided
 
-__all__ = ["clone", "is_floating_point", "is_tensor", "numel"]
+__all__ = ["clone", "is_complex", "is_floating_point", "is_tensor", "numel"]
 
 _CLONE = Operation("clone", lambda x: x)
 
@@ -33,27 +31,31 @@ def to(
 ) -> Tensor:  # fmt: skip
     """This tensor with another element type. The compiler chooses layouts, so `memory_format` changes nothing."""
     for target in targets:
-        if isinstance(target, Tensor):
-            dtype = target.dtype
-        elif isinstance(target, DType | type):
+        if isinstance(target, (DType, type, Named)):
             dtype = target
-        elif target is not CPU and not isinstance(target, bool):
+        elif isinstance(target, Tensor):
+            dtype = target.dtype
+        elif type(target) is not bool:
             check_device(target)
-    check_device(device)
+    if device is not None:
+        check_device(device)
     if dtype is not None and (as_dtype(dtype) is not self._kind.dtype or self._kind.weak):
         return _to(self, dtype=as_dtype(dtype))
     return clone(self) if copy else self
 
 
-def _add_cast(name: str, dtype: DType) -> None:
-    setattr(Tensor, name, lambda self: self if self._kind.dtype is dtype else _to(self, dtype=dtype))
+def _add_cast(name: str, dtype: DType | Named) -> None:
+    setattr(Tensor, name, lambda self: self if self._kind.dtype is dtype else _to(self, dtype=as_dtype(dtype)))
 
 
 _CASTS = {"float": float32, "double": float64, "long": int64, "int": int32, "byte": uint8, "bool": bool_}
-for _name, _dtype in _CASTS.items():
+for _name, _dtype in (_CASTS | {"half": float16, "bfloat16": bfloat16, "short": int16, "char": int8}).items():
     _add_cast(_name, _dtype)
 Tensor.device = CPU  # type: ignore[attr-defined]
-Tensor.is_cuda = False  # type: ignore[attr-defined]
+Tensor.is_cpu, Tensor.is_cuda = True, False  # type: ignore[attr-defined]
+Tensor.layout, Tensor.is_sparse = strided, False  # type: ignore[attr-defined]
+Tensor.itemsize = property(lambda self: self._kind.dtype.itemsize)  # type: ignore[attr-defined]
+Tensor.nbytes = property(lambda self: self._kind.nbytes)  # type: ignore[attr-defined]
 
 
 @method
@@ -80,22 +82,6 @@ def clone(input: Tensor, *, memory_format: Any = None) -> Tensor:
     if value.buffer is not None and getattr(value.buffer, "owner", None) is not None:
         return wrap(value).new_tensor(value.array())  # do not keep all of a large array for a small slice of it
     return wrap(value) if local.thread.tracer is None else apply(_CLONE, (input,))
-
-
-@method
-def numpy(self: Tensor, *, force: bool = False) -> np.ndarray:
-    """An array that shares this tensor's memory."""
-    if self.requires_grad and local.thread.grad_enabled and not force:
-        raise RuntimeError("this tensor requires grad, which NumPy cannot follow; use tensor.detach().numpy()")
-    if self._view is None:
-        return self._cell.pin().view()
-    self._view.value = None
-    return self._view.numpy(self._view.base._cell.pin().view())
-
-
-@method
-def __array__(self: Tensor, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-    return np.array(numpy(self), dtype, copy=copy)
 
 
 @method
@@ -126,10 +112,15 @@ def __bool__(self: Tensor) -> bool:
 
 
 @method
+def __contains__(self: Tensor, element: Any) -> bool:
+    return bool((self == element).any())
+
+
+@method
 def __index__(self: Tensor) -> int:
-    if self.dtype.is_floating_point or self._kind.size != 1:
+    if self._kind.dtype.is_floating_point or self._kind.size != 1:
         raise TypeError("only an integer tensor with one element can be an index")
-    return int(item(self))
+    return int(self._array().item())
 
 
 @method
@@ -140,6 +131,16 @@ def numel(input: Tensor) -> int:
 @method
 def is_floating_point(input: Tensor) -> bool:
     return input._kind.dtype.is_floating_point
+
+
+@method
+def is_complex(input: Tensor) -> bool:
+    return input._kind.dtype.is_complex
+
+
+@method
+def element_size(self: Tensor) -> int:
+    return self._kind.dtype.itemsize
 
 
 def is_tensor(obj: Any) -> bool:

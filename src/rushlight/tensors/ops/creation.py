@@ -3,31 +3,33 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ...backends.buffer import copy_of
 from ...graph import elementwise, movement
-from ...graph.kinds import DType, Shape, bool_, dtype_of, float32, float64, int64, kind_of
+from ...graph.kinds import DTYPES, DType, Shape, bool_, dtype_of, float32, float64, int64, kind_of
 from ...graph.node import Node, constant, iota
 from ..core import Tensor, method, wrap
 from ..engine.cells import cell_of
 from ..engine.values import computed
 from ..operation import graph_operation
 from ..promotion import get_default_dtype
+from ..views import alias, view
 from .arguments import as_dtype, finish, shape_of
 
 __all__ = [
-    "arange", "as_tensor", "empty", "empty_like", "from_numpy", "full", "full_like", "ones", "ones_like", "tensor",
-    "zeros", "zeros_like",
+    "arange", "as_tensor", "asarray", "empty", "empty_like", "from_numpy", "full", "full_like", "linspace", "logspace",
+    "ones", "ones_like", "tensor", "zeros", "zeros_like",
 ]  # fmt: skip
 
 _WIDENED = {"float16": np.float32, "int8": np.int32, "int16": np.int32, "uint16": np.int32, "uint32": np.int64}
 
 
 def _first_item(data: Any) -> Any:
-    while isinstance(data, list | tuple) and data:
+    while isinstance(data, (list, tuple)) and data:
         data = data[0]
     return data
 
@@ -41,25 +43,34 @@ def _plain(data: Any) -> Any:
 def tensor(data: Any, dtype: Any = None, device: Any = None, requires_grad: bool = False) -> Tensor:
     """A copy of `data`: numbers, nested lists or an array. Python floats become the default floating point type."""
     first = _first_item(data)
-    array = np.asarray(_plain(data) if isinstance(first, Tensor) else data)
+    if isinstance(first, Tensor):
+        array = np.asarray(_plain(data))
+        if first.numel() == 1:  # in a list, a tensor with one element counts as a number
+            array = array.reshape(array.shape[: array.ndim - first.ndim]) if first is not data else array
+    else:
+        array = np.asarray(data)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"a tensor holds numbers, and this data is of type {array.dtype}")
     if dtype is not None:
         dtype = as_dtype(dtype)
-    elif array.dtype == np.float64 and (type(first) in (float, int, bool) or isinstance(first, list | tuple)):
+    elif array.dtype == np.float64 and type(first) in (float, int, bool, list, tuple):
         dtype = get_default_dtype()
     else:
-        dtype = dtype_of(np.dtype(_WIDENED.get(array.dtype.name, array.dtype.newbyteorder("="))))
+        dtype = DTYPES.get(array.dtype) or dtype_of(np.dtype(_WIDENED.get(array.dtype.name, array.dtype.name)))
     kind = kind_of(array.shape, dtype)
-    with np.errstate(all="ignore"):
-        return finish(wrap(computed(copy_of(array, kind), kind)), device, requires_grad)
+    if array.dtype is dtype.numpy:
+        buffer = copy_of(array, kind)
+    else:
+        with np.errstate(all="ignore"):
+            buffer = copy_of(array, kind)
+    return finish(wrap(computed(buffer, kind)), device, requires_grad)
 
 
 def from_numpy(ndarray: np.ndarray) -> Tensor:
     """A tensor that shares the array's memory. Types that tensors lack, such as float16, are widened in a copy."""
     if not isinstance(ndarray, np.ndarray):
         raise TypeError(f"from_numpy expects a NumPy array, not {type(ndarray).__name__}")
-    if ndarray.dtype.name in _WIDENED or not ndarray.dtype.isnative:
+    if ndarray.dtype not in DTYPES:
         return tensor(ndarray)
     out = object.__new__(Tensor)
     out._cell, out._kind, out._edge = cell_of(None), kind_of(ndarray.shape, dtype_of(ndarray.dtype)), None
@@ -72,6 +83,9 @@ def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
     if isinstance(data, np.ndarray) and (dtype is None or as_dtype(dtype).numpy == data.dtype):
         data = from_numpy(data)
     return data.to(device, dtype) if isinstance(data, Tensor) else tensor(data, dtype, device)
+
+
+asarray = as_tensor
 
 
 @graph_operation
@@ -107,19 +121,17 @@ def full(size: Any, fill_value: Any, *, dtype: Any = None, device: Any = None, r
     return finish(_full(fill_value, shape=shape_of((size,)), dtype=as_dtype(dtype)), device, requires_grad)
 
 
-def zeros_like(input: Tensor, *, dtype: Any = None, device: Any = None, requires_grad: bool = False) -> Tensor:
-    return zeros(input.shape, dtype=dtype or input.dtype, device=device, requires_grad=requires_grad)
+def like(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """The form of `make` that takes its shape and element type from a tensor."""
+
+    def make_like(input: Tensor, *args: Any, dtype: Any = None, memory_format: Any = None, **options: Any) -> Tensor:
+        return make(input._kind.shape, *args, dtype=dtype or input._kind.dtype, **options)
+
+    make_like.__name__ = make_like.__qualname__ = f"{make.__name__}_like"
+    return make_like
 
 
-def ones_like(input: Tensor, *, dtype: Any = None, device: Any = None, requires_grad: bool = False) -> Tensor:
-    return ones(input.shape, dtype=dtype or input.dtype, device=device, requires_grad=requires_grad)
-
-
-empty_like = zeros_like
-
-
-def full_like(input: Tensor, fill_value: Any, *, dtype: Any = None, **options: Any) -> Tensor:
-    return full(input.shape, fill_value, dtype=dtype or input.dtype, **options)
+zeros_like, ones_like, empty_like, full_like = like(zeros), like(ones), like(empty), like(full)
 
 
 def _add_new_method(name: str, make: Any) -> None:
@@ -132,6 +144,11 @@ def _add_new_method(name: str, make: Any) -> None:
 
 for _name, _make in {"zeros": zeros, "ones": ones, "empty": empty, "full": full, "tensor": tensor}.items():
     _add_new_method(_name, _make)
+
+
+def positions(shape: Shape, axis: int, dtype: DType) -> Node:
+    """0, 1, 2, ... along `axis`, ready to broadcast to `shape`."""
+    return movement.reshape(iota(shape[axis], dtype), movement.put((1,) * len(shape), axis, shape[axis]))
 
 
 @graph_operation
@@ -164,14 +181,30 @@ def arange(
     return finish(_arange(*operands, length=length, dtype=dtype), device, requires_grad)
 
 
+def linspace(
+    start: Any, end: Any, steps: int, *, dtype: Any = None, device: Any = None, requires_grad: bool = False
+) -> Tensor:
+    """`steps` evenly spaced numbers, both ends included."""
+    return tensor(np.linspace(float(start), float(end), steps), dtype or get_default_dtype(), device, requires_grad)
+
+
+def logspace(start: Any, end: Any, steps: int, base: float = 10.0, *, dtype: Any = None, **options: Any) -> Tensor:
+    """`base` to each of the powers that `linspace` gives."""
+    return tensor(np.logspace(float(start), float(end), steps, base=base), dtype or get_default_dtype(), **options)
+
+
 def legacy_tensor(dtype: DType | None, *data: Any) -> Tensor:
     """What `Tensor(...)` and `FloatTensor(...)` make: integers are sizes, and anything else is data."""
     dtype = dtype or get_default_dtype()
+    if len(data) == 1 and isinstance(data[0], Tensor):
+        return data[0].to(dtype)
     sizes = all(isinstance(x, int | np.integer) for x in data) or type(data[0]).__name__ == "Size"
     return empty(*(data or (0,)), dtype=dtype) if sizes else tensor(*data, dtype=dtype)
 
 
 @method
 def __init__(self: Tensor, *data: Any) -> None:
-    self._become(legacy_tensor(None, *data))
-    self._edge = None
+    source = data[0] if len(data) == 1 and isinstance(data[0], Tensor) else legacy_tensor(None, *data)
+    source = view(source) if source.requires_grad else alias(source)
+    self._become(source)
+    self._edge = source._edge

@@ -12,21 +12,23 @@ from ..core import Tensor, apply
 from ..engine.calls import Operation
 from ..operation import operation, pullback_of
 from ..promotion import promoted
-from .arithmetic import binary, flat, where
-from .inplace import method_and_in_place
+from .arithmetic import binary, flat, truncated, where
+from .inplace import method_and_in_place, stored
 
 __all__ = [
-    "abs", "atan2", "ceil", "cos", "erf", "exp", "expm1", "floor", "isfinite", "isinf", "isnan", "lgamma", "log",
-    "log1p", "reciprocal", "relu", "round", "rsqrt", "sigmoid", "sign", "sin", "sqrt", "square", "tan", "tanh",
+    "abs", "atan2", "ceil", "cos", "erf", "exp", "expm1", "floor", "frac", "isfinite", "isinf", "isnan", "lgamma",
+    "log", "log1p", "reciprocal", "relu", "round", "rsqrt", "sigmoid", "sign", "sin", "sqrt", "square", "tan", "tanh",
+    "trunc",
 ]  # fmt: skip
 
 
-def unary(name: str, build: Callable[[Node], Node], floating: bool = True) -> Callable[[Tensor], Tensor]:
+def unary(name: str, build: Callable[[Node], Node], floating: bool = True) -> Callable[..., Tensor]:
     """Define a function, a method and an in-place method. With `floating`, integers become floats first."""
     recorded = Operation(name, lambda x: build(*promoted(x, floating=floating)), keeps_weak=True)
 
-    def function(input: Tensor) -> Tensor:
-        return apply(recorded, (input,))
+    def function(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+        result = apply(recorded, (input,))
+        return result if out is None else stored(result, out)
 
     function.__name__ = name
     return method_and_in_place(function)
@@ -60,6 +62,7 @@ sign = unary("sign", _sign, floating=False)
 square = unary("square", lambda x: x * x, floating=False)
 floor, ceil = _rounding("floor", e.floor), _rounding("ceil", lambda x: -e.floor(-x))
 _round = _rounding("round", e.rint)
+trunc, frac = _rounding("trunc", truncated), unary("frac", lambda x: x - truncated(x))
 isnan = _test("isnan", lambda x: e.ne(x, x), False)
 isinf = _test("isinf", lambda x: e.eq(e.absolute(x), math.inf), False)
 isfinite = _test("isfinite", lambda x: e.absolute(x) < math.inf, True)

@@ -1,8 +1,9 @@
-"""Reading and writing by index: `x[...]`, `gather` and `scatter`."""
+"""Reading and writing by index: `x[key]` and `x[key] = value`."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from operator import index as as_integer
 from typing import Any
 
@@ -10,21 +11,19 @@ import numpy as np
 
 from ...graph import indexing, movement
 from ...graph.elementwise import cast
-from ...graph.elementwise import where as select
-from ...graph.kinds import Axes, Shape, ShapeError, bool_, broadcast_shapes, uint8
-from ...graph.node import Node, constant
+from ...graph.kinds import Axes, Shape, ShapeError, bool_, broadcast_shapes, int64, uint8
+from ...graph.node import Node
 from .. import views
 from ..core import Tensor, method, wrap
-from ..engine.tape import immediately, local
 from ..engine.values import value_of
 from ..operation import graph_operation
-from .arguments import axis_of
-from .arithmetic import where
 from .creation import tensor
 from .inplace import method_and_in_place
 from .shapes import select_step, slice_step
 
-__all__ = ["gather", "index_select", "nonzero", "scatter_add"]
+__all__ = ["index_put", "nonzero"]
+
+_BASIC = frozenset((int, slice, bool, type(None), type(...)))
 
 
 @method
@@ -36,18 +35,19 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
 
 
 def _normalised(item: Any) -> Any:
-    if isinstance(item, list | tuple | range | np.ndarray):
-        item = tensor(item) if np.size(item) else tensor(item, dtype=int)
+    if type(item) in _BASIC:
+        return item
+    if isinstance(item, (list, tuple, range, np.ndarray)):
+        item = tensor(item)
+        item = item if item.numel() else item.long()
     if isinstance(item, Tensor):
         if item.dtype.is_floating_point:
             raise IndexError(f"indices must be integers or booleans, not {item.dtype.name}; convert them with .long()")
         if item.dtype is uint8:
             return item.bool()
         return item.item() if not item.shape and (item.dtype is bool_ or item._is_plain_data()) else item
-    if item is None or item is ... or isinstance(item, slice | bool):
-        return item
     try:
-        return as_integer(item)
+        return bool(item) if isinstance(item, np.bool_) else as_integer(item)
     except TypeError:
         raise IndexError(f"a {type(item).__name__} cannot be an index") from None
 
@@ -60,6 +60,8 @@ def _consumed(item: Any) -> int:
 
 def _parse(shape: Shape, key: Any) -> tuple[list[views.Step], dict[int, Tensor]]:
     """The view that a key's integers and slices select, and the index tensors by their axis in that view."""
+    if type(key) is list and 0 < len(key) < 32 and isinstance(key[0], (list, tuple, slice, np.ndarray)):
+        key = tuple(key)  # PyTorch reads a short list of sequences as a tuple
     items = [_normalised(item) for item in (key if isinstance(key, tuple) else (key,))]
     spare = len(shape) - sum(map(_consumed, items))
     if spare < 0 or sum(item is ... for item in items) > 1:
@@ -150,85 +152,75 @@ def take_rows(x: Tensor, index: Tensor, axis: int = 0) -> Tensor:
     return _index(x, index, axes=(axis,), wrap=False)
 
 
+def _taken(array: Any) -> Tensor:
+    return wrap(value_of(np.asarray(array, order="C")))
+
+
 @method
 def __getitem__(self: Tensor, key: Any) -> Tensor:
-    if type(key) is int:
-        return views.view(self, select_step(self._kind.shape, 0, key))
-    steps, tensors = _parse(self._kind.shape, key)
-    x = views.view(self, *steps) if steps or not tensors else self
-    if not tensors:
-        return x
-    if all(t._is_plain_data() for t in (x, *tensors.values())):
-        if list(tensors) == [0]:
-            return wrap(value_of(np.asarray(x._array().take(tensors[0]._array(), 0), order="C")))
-        return wrap(value_of(np.array(x._array()[_numpy_key(tensors)], order="C")))
-    return _index(x, *tensors.values(), axes=tuple(tensors))
+    shape, form = self._kind.shape, type(key)
+    if form is int:
+        return views.view(self, select_step(shape, 0, key))
+    if form is slice and shape and key.step is None:
+        start, stop, _ = key.indices(shape[0])
+        return views.view(self, slice_step(shape, 0, start, max(stop - start, 0)))
+    if form is Tensor and key._kind.dtype is int64 and key._kind.shape and shape:
+        x, tensors = self, {0: key}
+    else:
+        steps, tensors = _parse(shape, key)
+        if not tensors:
+            return views.view(self, *steps)
+        x = views.view(self, *steps) if steps else self
+    if not (x._is_plain_data() and all(map(Tensor._is_plain_data, tensors.values()))):
+        return _index(x, *tensors.values(), axes=tuple(tensors))
+    array = x._array()
+    if len(tensors) == 1 and array.flags.c_contiguous:  # `take` is quicker, but would copy a strided array whole
+        ((axis, index),) = tensors.items()
+        return _taken(array.take(index._array(), axis))
+    return _taken(array[_numpy_key(tensors)])
+
+
+def _write_at_once(x: Tensor, steps: list[views.Step], tensors: dict[int, Tensor], value: Any) -> bool:
+    """Assign with NumPy if no gradient is involved and the tape would gain nothing. Returns whether it did."""
+    operands = [t for t in (value, *tensors.values()) if isinstance(t, Tensor)]
+    if not views.can_write_at_once(x, operands):
+        return False
+    key = _numpy_key(tensors) if tensors else ...
+    elements = value._array() if isinstance(value, Tensor) else value
+    target = views.writable(x)
+    for step in steps:
+        target = step.numpy(target)
+    try:
+        target[key] = elements
+    except ValueError as error:
+        raise ShapeError(f"indexed assignment: {error}") from None
+    return True
 
 
 @method
 def __setitem__(self: Tensor, key: Any, value: Any) -> None:
-    if not isinstance(value, Tensor):
+    if not isinstance(value, (Tensor, int, float)):
         value = tensor(value, dtype=self.dtype)
-    if isinstance(key, Tensor) and key.dtype is bool_ and key.shape == self.shape[: key.ndim] and not value.shape:
-        self._write(where(key.reshape(*key.shape, *[1] * (self.ndim - key.ndim)), value.to(self.dtype), self))
+    if (
+        isinstance(key, Tensor)
+        and key.dtype is bool_
+        and key.shape == self.shape[: key.ndim]
+        and not getattr(value, "ndim", 0)
+    ):
+        self.masked_fill_(key.reshape(*key.shape, *[1] * (self.ndim - key.ndim)), value)
         return
     steps, tensors = _parse(self._kind.shape, key)
+    if _write_at_once(self, steps, tensors, value):
+        return
     target = views.view(self, *steps) if steps else self
-    if not tensors:
-        if value._kind is not target._kind and value._is_plain_data() and local.thread.tracer is None:
-            with immediately():
-                value = target.new_empty(target.shape).copy_(value)
-        target.copy_(value)
-    else:
+    if tensors:
         target._write(index_update(target, value, *tensors.values(), axes=tuple(tensors), mode="set"))
-
-
-@method
-def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
-    if index.ndim > 1:
-        raise IndexError(f"index_select: the index must be a vector, not of shape {tuple(index.shape)}")
-    if not input.shape:
-        return take_rows(input.reshape(1), index).reshape(())
-    return take_rows(input, index.reshape(-1), axis_of(dim, input.ndim))
-
-
-def _fitted(x: Node, index: Node, axis: int) -> tuple[Node, Node]:
-    """`x` cut down to the index's size on the other axes, and the index checked."""
-    x, index = (movement.reshape(node, node.shape or (1,)) for node in (x, index))
-    sizes = movement.put(index.shape, axis, x.shape[axis])
-    if len(index.shape) != len(x.shape) or any(a > b for a, b in zip(sizes, x.shape)):
-        raise ShapeError(f"an index of shape {index.shape} does not fit {x.shape} along dimension {axis}")
-    return movement.cut(x, _corner(sizes)), indexing.checked(index, x.shape[axis])
-
-
-def _corner(shape: Shape) -> movement.Region:
-    return movement.Region((0,) * len(shape), (1,) * len(shape), shape)
-
-
-@graph_operation
-def _gather(x: Node, index: Node, *, axis: int) -> Node:
-    return movement.reshape(indexing.gather(*_fitted(x, index, axis), axis), index.shape)
-
-
-@method
-def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
-    """out[i][j] = input[i][index[i][j]], for `dim` 1."""
-    return _gather(input, index, axis=axis_of(dim, input.ndim))
-
-
-@graph_operation
-def scatter_along(x: Node, index: Node, source: Node, *, axis: int, mode: str) -> Node:
-    """out[i][index[i][j]] combines source[i][j] by `mode` ("set", "add", "maximum" or "minimum"), for `axis` 1."""
-    part, index = _fitted(x, index, axis)
-    source = cast(movement.cut(source, _corner(index.shape)) if source.shape else source, x.dtype)
-    out = indexing.scatter(part, index, source, axis, 1, mode)
-    if out.kind.size == x.kind.size:
-        return movement.reshape(out, x.shape)
-    region = [_corner(out.shape)]
-    inside = movement.place([constant(True, bool_, out.shape)], region, x.shape)
-    return select(inside, movement.place([out], region, x.shape), x)
+    else:
+        target.copy_(value)
 
 
 @method_and_in_place
-def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
-    return scatter_along(input, index, src, axis=axis_of(dim, input.ndim), mode="add")
+def index_put(input: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False) -> Tensor:
+    """`input` with `values` written to `input[indices]`, or with `accumulate` added there, once for each mention."""
+    tensors = _parse(input._kind.shape, tuple(index.reshape(index.shape or 1) for index in indices))[1]
+    return index_update(input, values, *tensors.values(), axes=tuple(tensors), mode="add" if accumulate else "set")

@@ -39,19 +39,22 @@ def zero_(self: Tensor) -> Tensor:
     return copy_(self, self.new_zeros(self._kind.shape))
 
 
+def _store(target: Tensor, new: Tensor, name: str) -> Tensor:
+    if new._kind is target._kind:
+        target._write(new)
+        return target
+    if new.shape != target.shape:
+        raise ShapeError(f"{name}: the result is {tuple(new.shape)} and cannot replace {tuple(target.shape)}")
+    if new.dtype.category > target.dtype.category:
+        raise RuntimeError(f"{name}: a {new.dtype.name} result cannot be stored as {target.dtype.name}")
+    return copy_(target, new)
+
+
 def in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """The form of `function` that writes its result to its first argument."""
 
     def write(self: Tensor, *args: Any, **options: Any) -> Tensor:
-        new = function(self, *args, **options)
-        if new._kind is not self._kind:
-            if new.shape != self.shape:
-                raise ShapeError(
-                    f"{write.__name__}: the result is {tuple(new.shape)} and cannot replace {tuple(self.shape)}"
-                )
-            if new.dtype.category > self.dtype.category:
-                raise RuntimeError(f"{write.__name__}: a {new.dtype.name} result cannot be stored as {self.dtype.name}")
-        return copy_(self, new)
+        return _store(self, function(self, *args, **options), write.__name__)
 
     write.__name__ = f"{function.__name__}_"
     return write
@@ -61,3 +64,14 @@ def method_and_in_place(function: Function) -> Function:
     """Make `function` a method of `Tensor`, and so its in-place form, whose name ends in an underscore."""
     method(in_place(function))
     return method(function)
+
+
+def stored(result: Tensor, out: Tensor | None) -> Tensor:
+    """`result`, or `out` once it has taken the result's shape and elements."""
+    if out is None:
+        return result
+    if result.requires_grad:
+        raise RuntimeError("out= cannot carry gradients; use the returned tensor, or compute under no_grad()")
+    if out.shape != result.shape:
+        out._become(out.new_empty(result.shape))
+    return _store(out, result, "out=")

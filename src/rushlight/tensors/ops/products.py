@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ...graph import movement, reduction
 from ...graph.kinds import ShapeError, bool_, broadcast_shapes
 from ...graph.node import Node
 from ..core import Tensor, apply, method
 from ..engine.calls import Operation
-from ..operation import graph_operation
+from ..operation import graph_operation, operation
+from .arguments import axis_of
+from .inplace import method_and_in_place, stored
 
-__all__ = ["bmm", "dot", "matmul", "mm", "mv"]
+__all__ = ["addmm", "addmv", "baddbmm", "bmm", "cross", "dot", "kron", "matmul", "mm", "mv", "outer"]
 
 BATCH_LABELS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -51,9 +55,13 @@ _MATMUL = Operation("matmul", _matmul)
 
 
 @method
-def matmul(input: Tensor, other: Tensor) -> Tensor:
+def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The matrix product of the last two dimensions; the others broadcast, and a vector is a row or a column."""
-    return apply(_MATMUL, (input, other))
+    if getattr(input, "is_sparse", False):
+        return stored(input @ other, out)
+    if getattr(other, "is_sparse", False):
+        return stored(other.__rmatmul__(input), out)
+    return apply(_MATMUL, (input, other)) if out is None else stored(matmul(input, other), out)
 
 
 Tensor.__matmul__ = matmul  # type: ignore[method-assign, assignment]
@@ -87,3 +95,59 @@ def mm(input: Tensor, mat2: Tensor) -> Tensor:
 @method
 def bmm(input: Tensor, mat2: Tensor) -> Tensor:
     return _of_ranks("bmm", input, mat2, (3, 3))
+
+
+@method
+def outer(input: Tensor, vec2: Tensor) -> Tensor:
+    """out[i][j] = input[i] * vec2[j]."""
+    if (input.ndim, vec2.ndim) != (1, 1):
+        raise ShapeError(f"outer takes two vectors, not {tuple(input.shape)} and {tuple(vec2.shape)}")
+    return input.unsqueeze(1) * vec2
+
+
+@operation
+def _add_product(x: Tensor, a: Tensor, b: Tensor, beta: Any, alpha: Any, *, name: str, ranks: Any) -> Tensor:
+    product = _of_ranks(name, a, b, ranks)
+    product = product if alpha is None else product * alpha
+    if x.dtype is not product.dtype:
+        raise RuntimeError(f"{name}: cannot add {x.dtype.name} to a product of {product.dtype.name}")
+    x = x if beta is None else x.masked_fill(beta == 0, 0) * beta  # with beta zero, even NaN is left out
+    return x.expand(product.shape) + product
+
+
+def _factor(scale: Any) -> Any:
+    return None if type(scale) is int and scale == 1 else scale
+
+
+@method_and_in_place
+def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Any = 1, alpha: Any = 1) -> Tensor:
+    """beta * input + alpha * mat1 @ mat2."""
+    return _add_product(input, mat1, mat2, _factor(beta), _factor(alpha), name="addmm", ranks=(2, 2))
+
+
+@method_and_in_place
+def addmv(input: Tensor, mat: Tensor, vec: Tensor, *, beta: Any = 1, alpha: Any = 1) -> Tensor:
+    return _add_product(input, mat, vec, _factor(beta), _factor(alpha), name="addmv", ranks=(2, 1))
+
+
+@method_and_in_place
+def baddbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Any = 1, alpha: Any = 1) -> Tensor:
+    return _add_product(input, batch1, batch2, _factor(beta), _factor(alpha), name="baddbmm", ranks=(3, 3))
+
+
+@method
+def kron(input: Tensor, other: Tensor) -> Tensor:
+    """The Kronecker product: a copy of `other`, scaled, in place of each element of `input`."""
+    rank = max(input.ndim, other.ndim)
+    outside, inside = ((1,) * (rank - x.ndim) + x._kind.shape for x in (input, other))
+    a, b = input.reshape([n for m in outside for n in (m, 1)]), other.reshape([n for m in inside for n in (1, m)])
+    return (a * b).reshape([m * n for m, n in zip(outside, inside)])
+
+
+@method
+def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
+    """The cross product along `dim`, by default the first dimension of size 3."""
+    axis = axis_of((*input.shape, 3).index(3) % input.ndim if dim is None else dim, input.ndim)
+    if input.ndim != other.ndim or input.shape[axis] != 3 or other.shape[axis] != 3:
+        raise ShapeError(f"cross: dimension {axis} of {tuple(input.shape)} and {tuple(other.shape)} must have size 3")
+    return (input * other.roll(-1, axis) - input.roll(-1, axis) * other).roll(-1, axis)

@@ -11,19 +11,32 @@ import numpy as np
 
 from ...graph import elementwise as e
 from ...graph import movement
-from ...graph.kinds import DType, Shape, float64, int32, int64
+from ...graph.kinds import DType, Shape, float64, int32, int64, kind_of
 from ...graph.node import Node, iota
-from ..core import Tensor, method, wrap
-from ..engine.tape import local
+from ..core import Tensor, wrap
+from ..engine.tape import IMMEDIATE, local
 from ..engine.values import value_of
 from ..operation import graph_operation, operation
 from ..promotion import get_default_dtype
 from .arguments import CPU, as_dtype, check_device, finish, shape_of
 
-__all__ = ["Generator", "default_generator", "initial_seed", "manual_seed", "rand", "randn", "randperm", "seed"]
+__all__ = [
+    "Generator", "default_generator", "get_rng_state", "initial_seed", "manual_seed", "rand", "randn", "seed",
+    "set_rng_state",
+]  # fmt: skip
 
 _MASK = (1 << 64) - 1
+_GOLDEN = 0x9E3779B97F4A7C15
 _SPLITMIX = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
+_FIRST_ROUND, _LAST_ROUNDS = ((16, 0x21F0AAAD),), ((15, 0x735A2D97), (15, 0x846CA68B))
+_FEW = 4096  # up to this many numbers, NumPy is quicker than the interpreter
+
+
+def _scrambled(x: Any, rounds: tuple[tuple[int, int], ...], mask: int) -> Any:
+    """Rounds of xor-shift and multiply, on a Python integer or an unsigned array."""
+    for shift, factor in rounds:
+        x = (x ^ x >> shift) * factor & mask
+    return x
 
 
 class Generator:
@@ -37,10 +50,8 @@ class Generator:
         self.manual_seed(67280421310721)
 
     def manual_seed(self, seed: int) -> Generator:
-        self._seed = start = int(seed) & _MASK
-        for shift, factor in _SPLITMIX:
-            start = (start ^ start >> shift) * factor & _MASK
-        self._start, self._draws = start >> 2, 0  # with room to count up in an int64
+        self._seed = int(seed) & _MASK
+        self._start, self._draws = _scrambled(self._seed, _SPLITMIX, _MASK) >> 2, 0  # room to count up in an int64
         return self
 
     def seed(self) -> int:
@@ -75,6 +86,7 @@ class Generator:
 default_generator = Generator()
 default_generator.seed()
 manual_seed, initial_seed, seed = default_generator.manual_seed, default_generator.initial_seed, default_generator.seed
+get_rng_state, set_rng_state = default_generator.get_state, default_generator.set_state
 
 
 def next_key(generator: Generator | None = None) -> Any:
@@ -109,14 +121,37 @@ def uniform(key: Node, *, shape: Shape, dtype: DType, stream: int = 0) -> Node:
         raise MemoryError(f"one draw gives fewer than 2^31 random numbers, and {shape} is more")
 
     def bits(word: int, width: int) -> Node:
-        mixed = _mixed(e.cast(key, int64) * _signed(0x9E3779B97F4A7C15, int64) + (2 * stream + word), _SPLITMIX)
+        mixed = _mixed(e.cast(key, int64) * _signed(_GOLDEN, int64) + (2 * stream + word), _SPLITMIX)
         mixed = e.bitwise_xor(mixed, _shifted(mixed, 31))
         low, high = e.cast(mixed, int32), e.cast(e.shift_right(mixed, 32), int32)
-        x = _mixed(movement.reshape(iota(count, int32), shape) * _signed(0x9E3779B9, int32) + low, ((16, 0x21F0AAAD),))
-        x = _mixed(e.bitwise_xor(x, high), ((15, 0x735A2D97), (15, 0x846CA68B)))
+        x = _mixed(movement.reshape(iota(count, int32), shape) * _signed(_GOLDEN >> 32, int32) + low, _FIRST_ROUND)
+        x = _mixed(e.bitwise_xor(x, high), _LAST_ROUNDS)
         return e.cast(_shifted(x, 32 - width), dtype)
 
     return (bits(0, 27) * 2.0**26 + bits(1, 26)) * 2.0**-53 if dtype is float64 else bits(0, 24) * 2.0**-24
+
+
+def uniform_array(key: int, shape: Shape, dtype: DType) -> np.ndarray:
+    """The numbers that `uniform` gives, at once."""
+    count, mask = kind_of(shape, dtype).size, (1 << 32) - 1
+    counter: Any = 0 if count == 1 else np.arange(count, dtype=np.uint32) * (_GOLDEN >> 32)
+
+    def bits(word: int, width: int) -> Any:
+        mixed = _scrambled(key * _GOLDEN + word & _MASK, _SPLITMIX, _MASK)
+        mixed ^= mixed >> 31
+        x = _scrambled(counter + (mixed & mask), _FIRST_ROUND, mask) ^ mixed >> 32
+        return _scrambled(x, _LAST_ROUNDS, mask) >> 32 - width
+
+    numbers = (bits(0, 27) * 2.0**26 + bits(1, 26)) * 2.0**-53 if dtype is float64 else bits(0, 24) * 2.0**-24
+    return np.asarray(numbers, dtype.numpy).reshape(shape)
+
+
+def _draw_uniform(key: Any, *, shape: Shape, dtype: DType) -> Tensor:
+    """One number is mostly for Python to branch on, so it should not cost a flush."""
+    thread, count = local.thread, math.prod(shape)
+    if (count == 1 and thread.tracer is None) or (count <= _FEW and thread.recorder is IMMEDIATE):
+        return wrap(value_of(uniform_array(key, shape, dtype)))
+    return uniform(key, shape=shape, dtype=dtype)
 
 
 @operation
@@ -141,23 +176,8 @@ def _sampler(name: str, draw: Any) -> Any:
         shape = shape_of(sizes if size is None else (size,))
         return finish(draw(next_key(generator), shape=shape, dtype=_floating(dtype)), device, requires_grad)
 
-    sample.__name__ = name
+    sample.__name__ = sample.__qualname__ = name
     return sample
 
 
-rand, randn = _sampler("rand", uniform), _sampler("randn", standard_normal)
-
-
-def randperm(n: int, *, generator: Generator | None = None, dtype: Any = int64, device: Any = None) -> Tensor:
-    order = (generator or default_generator).numpy().permutation(int(n))
-    return finish(wrap(value_of(order.astype(as_dtype(dtype).numpy, copy=False))), device, False)
-
-
-@method
-def uniform_(self: Tensor, a: float = 0, b: float = 1, *, generator: Generator | None = None) -> Tensor:
-    return self.copy_(rand(self.shape, generator=generator, dtype=self.dtype) * (b - a) + a)
-
-
-@method
-def normal_(self: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None) -> Tensor:
-    return self.copy_(randn(self.shape, generator=generator, dtype=self.dtype) * std + mean)
+rand, randn = _sampler("rand", _draw_uniform), _sampler("randn", standard_normal)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 import math
 from typing import Any, NamedTuple
 
@@ -12,14 +11,11 @@ from ...graph.derivatives import with_pullback
 from ...graph.kinds import Axes, DType, bool_, int32, int64, uint8
 from ...graph.node import Node, Primitive, iota
 from ..core import Tensor, method
-from ..operation import graph_operation, operation, pullback_of
-from .arguments import Dims, as_dtype, axes_of, axis_of
-from .arithmetic import maximum, minimum, where
+from ..operation import graph_operation, operation
+from .arguments import Dims, as_dtype, axes_of
+from .arithmetic import maximum, minimum
 
-__all__ = [
-    "all", "amax", "amin", "any", "argmax", "argmin", "log_softmax", "logsumexp", "max", "mean", "min", "prod",
-    "softmax", "std", "sum", "var",
-]  # fmt: skip
+__all__ = ["all", "amax", "amin", "aminmax", "any", "argmax", "argmin", "max", "mean", "min", "prod", "sum"]
 
 
 class ValuesAndIndices(NamedTuple):
@@ -49,18 +45,18 @@ def dims_and_keepdim(
     return axes_of(dim if axis is None else axis, len(x._kind.shape)), bool(keepdim or keepdims)
 
 
-def _accumulator(x: Tensor) -> DType:
+def accumulator(x: Tensor) -> DType:
     return x.dtype if x.dtype.is_floating_point else int64
 
 
 @method
 def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None, **aliases: Any) -> Tensor:
-    return _reduced(reduction.SUM, input, dim, keepdim, dtype or _accumulator(input), aliases)
+    return _reduced(reduction.SUM, input, dim, keepdim, dtype or accumulator(input), aliases)
 
 
 @method
 def prod(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None, **aliases: Any) -> Tensor:
-    return _reduced(reduction.PROD, input, dim, keepdim, dtype or _accumulator(input), aliases)
+    return _reduced(reduction.PROD, input, dim, keepdim, dtype or accumulator(input), aliases)
 
 
 @method
@@ -107,33 +103,6 @@ def _mean(x: Tensor, *, axes: Axes, keepdim: bool) -> Tensor:
 def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None, **aliases: Any) -> Tensor:
     axes, keepdim = dims_and_keepdim(input, dim, keepdim, **aliases)
     return _mean(input if dtype is None else input.to(dtype), axes=axes, keepdim=keepdim)
-
-
-@operation
-def _variance(x: Tensor, *, axes: Axes, keepdim: bool, correction: float, root: bool) -> Tensor:
-    squares = (x - x.mean(axes, keepdim=True)).square().sum(axes, keepdim)
-    variance = squares / builtins.max(count_along(x, axes) - correction, 0)
-    if root:  # with PyTorch's gradient of zero where all the elements are equal
-        return where(variance == 0, 0, where(variance == 0, 1, variance).sqrt())
-    return variance
-
-
-def _spread(root: bool, name: str) -> Any:
-    def spread(
-        input: Tensor, dim: Dims = None, unbiased: bool = True, keepdim: bool = False, *,
-        correction: float | None = None, **aliases: Any,
-    ) -> Tensor:  # fmt: skip
-        if isinstance(dim, bool):
-            dim, unbiased = None, dim
-        axes, keepdim = dims_and_keepdim(input, dim, keepdim, **aliases)
-        correction = int(unbiased) if correction is None else correction
-        return _variance(input, axes=axes, keepdim=keepdim, correction=correction, root=root)
-
-    spread.__name__ = name
-    return method(spread)
-
-
-var, std = _spread(False, "var"), _spread(True, "std")
 
 
 @graph_operation
@@ -192,57 +161,11 @@ def _max_or_min(name: str, how: Primitive, pairwise: Any) -> Any:
 max, min = _max_or_min("max", reduction.MAX, maximum), _max_or_min("min", reduction.MIN, minimum)
 
 
-def _peak(x: Tensor, axes: Axes) -> Tensor:
-    """What to subtract so that no exponential overflows."""
-    return x.detach().amax(axes, keepdim=True) if count_along(x, axes) else x.new_zeros(())
-
-
-@operation
-def _logsumexp(x: Tensor, *, axes: Axes, keepdim: bool) -> Tensor:
-    x = x if x.dtype.is_floating_point else x * 1.0
-    peak = _peak(x, axes)
-    peak = where(peak.isinf(), 0, peak)
-    out = (x - peak).exp().sum(axes, keepdim=True).log() + peak
-    return out if keepdim else out.squeeze(axes)
+class MinAndMax(NamedTuple):
+    min: Tensor
+    max: Tensor
 
 
 @method
-def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
-    """log(sum(exp(x))), without overflow."""
-    return _logsumexp(input, axes=axes_of(dim, input.ndim), keepdim=keepdim)
-
-
-@operation
-def _softmax(x: Tensor, *, axis: int) -> Tensor:
-    weights = (x - _peak(x, axes_of(axis, x.ndim))).exp()
-    return weights * weights.sum(axis, keepdim=True).reciprocal()
-
-
-@pullback_of(_softmax)
-def _softmax_pullback(g: Tensor, out: Tensor, x: Tensor, *, axis: int) -> Tensor:
-    return out * (g - (g * out).sum(axis, keepdim=True))
-
-
-@operation
-def _log_softmax(x: Tensor, *, axis: int) -> Tensor:
-    shifted = x - _peak(x, axes_of(axis, x.ndim))
-    return shifted - shifted.exp().sum(axis, keepdim=True).log()
-
-
-def _scores(name: str, x: Tensor, dtype: Any) -> Tensor:
-    x = x if dtype is None else x.to(dtype)
-    if not x._kind.dtype.is_floating_point:
-        raise RuntimeError(f"{name} needs floating point numbers, not {x.dtype.name}; convert with .float()")
-    return x
-
-
-@method
-def softmax(input: Tensor, dim: int, dtype: Any = None) -> Tensor:
-    """exp(x) / sum(exp(x)) along `dim`."""
-    return _softmax(_scores("softmax", input, dtype), axis=axis_of(dim, input.ndim))
-
-
-@method
-def log_softmax(input: Tensor, dim: int, dtype: Any = None) -> Tensor:
-    """x - log(sum(exp(x))) along `dim`."""
-    return _log_softmax(_scores("log_softmax", input, dtype), axis=axis_of(dim, input.ndim))
+def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> MinAndMax:
+    return MinAndMax(amin(input, dim, keepdim), amax(input, dim, keepdim))

@@ -3,33 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from functools import lru_cache, reduce
-from itertools import accumulate
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from ...graph import movement
-from ...graph.elementwise import cast
 from ...graph.kinds import Axes, Shape, ShapeError
 from ...graph.node import Node
 from .. import views
-from ..core import Tensor, method, wrap
-from ..engine.values import value_of
+from ..core import Tensor, method
 from ..operation import graph_operation
-from ..promotion import promote_types
 from .arguments import Dims, axes_of, axis_of, shape_of
 
 __all__ = [
-    "cat", "chunk", "flatten", "flip", "movedim", "narrow", "permute", "reshape", "select", "split", "squeeze",
-    "stack", "t", "transpose", "unbind", "unflatten", "unsqueeze",
+    "flatten", "flip", "movedim", "narrow", "permute", "ravel", "reshape", "select", "squeeze", "t", "transpose",
+    "unflatten", "unsqueeze",
 ]  # fmt: skip
 
 
 @method
 def size(self: Tensor, dim: int | None = None) -> Any:
-    return self.shape if dim is None else self._kind.shape[dim]
+    try:
+        return self._kind.public_shape if dim is None else self._kind.shape[dim]
+    except IndexError:
+        raise IndexError(f"a tensor of shape {self._kind.shape} has no dimension {dim}") from None
 
 
 @method
@@ -96,15 +93,20 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
 
 
 @method
+def ravel(input: Tensor) -> Tensor:
+    return flatten(input).contiguous()
+
+
+@method
 def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
     shape, axis = input._kind.shape, axis_of(dim, input.ndim)
     return reshape(input, (*shape[:axis], *_resolved(shape[axis : axis + 1], tuple(sizes)), *shape[axis + 1 :]))
 
 
 @method
-def squeeze(input: Tensor, dim: Dims = None) -> Tensor:
-    axes = axes_of(dim, input.ndim)
-    return reshape(input, [size for axis, size in enumerate(input._kind.shape) if size != 1 or axis not in axes])
+def squeeze(input: Tensor, dim: Dims = None, *more: int, axis: Dims = None) -> Tensor:
+    axes = axes_of(shape_of((dim, *more)) if more else dim if axis is None else axis, len(input._kind.shape))
+    return reshape(input, [size for i, size in enumerate(input._kind.shape) if size != 1 or i not in axes])
 
 
 @method
@@ -148,8 +150,8 @@ Tensor.mT = property(lambda self: transpose(self, -2, -1))  # type: ignore[attr-
 
 
 @method
-def expand(self: Tensor, *sizes: Any) -> Tensor:
-    wanted = shape_of(sizes)
+def expand(self: Tensor, *sizes: Any, size: Any = None) -> Tensor:
+    wanted = shape_of(sizes if size is None else size)
     old = (1,) * (len(wanted) - self.ndim) + self._kind.shape
     shape = tuple(a if b == -1 else b for a, b in zip(old, wanted))
     if len(wanted) < self.ndim or any(a != b and (a != 1 or b < 0) for a, b in zip(old, shape)):
@@ -164,7 +166,7 @@ def expand_as(self: Tensor, other: Tensor) -> Tensor:
 
 @method
 def is_contiguous(self: Tensor, memory_format: Any = None) -> bool:
-    return self._view is None or views.layout(self).flags.c_contiguous
+    return (self._view is None and self._cell.pinned is None) or views.layout(self).flags.c_contiguous
 
 
 @method
@@ -174,7 +176,8 @@ def contiguous(self: Tensor, memory_format: Any = None) -> Tensor:
 
 @method
 def stride(self: Tensor, dim: int | None = None) -> Any:
-    strides = views.layout(self).strides
+    array = views.layout(self)
+    strides = tuple(step // array.itemsize for step in array.strides)
     return strides if dim is None else strides[dim]
 
 
@@ -204,70 +207,24 @@ def select(input: Tensor, dim: int, index: int) -> Tensor:
     return views.view(input, select_step(input._kind.shape, axis_of(dim, input.ndim), int(index)))
 
 
-@method
-def split(tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
-    axis, sizes = axis_of(dim, tensor.ndim), split_size_or_sections
-    total = tensor._kind.shape[axis]
-    if not isinstance(sizes, Sequence):
-        sizes = [min(sizes, total - start) for start in range(0, total, sizes)] if total else [0]
-    if sum(sizes) != total or min(sizes) < 0:
-        raise ShapeError(f"split: the sizes {list(sizes)} do not add up to {total}")
-    starts = accumulate(sizes, initial=0)
-    return tuple(views.view(tensor, views.Slice(axis, start if n else 0, n)) for start, n in zip(starts, sizes))
+def _add_in_place(rearrange: Callable[..., Tensor]) -> None:
+    def rearrange_(self: Tensor, *args: Any, **options: Any) -> Tensor:
+        views.rebind(self, lambda old: rearrange(old, *args, **options))
+        return self
+
+    rearrange_.__name__ = f"{rearrange.__name__}_"
+    method(rearrange_)
 
 
-@method
-def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
-    total = input._kind.shape[axis_of(dim, input.ndim)]
-    return split(input, -(-total // chunks) if total else [0] * chunks, dim)
+def resize(x: Tensor, *sizes: Any) -> Tensor:
+    """The first elements in another shape, and zeros if there are too few."""
+    shape = shape_of(sizes)
+    missing = math.prod(shape) - x.numel()
+    return reshape(spread(flatten(x), before=(0,), after=(missing,)) if missing else x, shape)
 
 
-@method
-def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
-    shape, axis = input._kind.shape, axis_of(dim, input.ndim)
-    rest = views.Reshape(shape[:axis] + shape[axis + 1 :])
-    return tuple(views.view(input, views.Slice(axis, i, 1), rest) for i in range(shape[axis]))
-
-
-@graph_operation
-def _cat(*parts: Node, axis: int, new_axis: bool) -> Node:
-    dtype = reduce(promote_types, (part.dtype for part in parts))
-    if new_axis:
-        if len({part.shape for part in parts}) > 1:
-            raise ShapeError(f"stacked tensors need one shape, not {' and '.join({str(p.shape) for p in parts})}")
-        parts = tuple(movement.reshape(part, (*part.shape[:axis], 1, *part.shape[axis:])) for part in parts)
-    else:
-        parts = tuple(part for part in parts if part.shape != (0,)) or parts
-    return movement.concatenate([cast(part, dtype) for part in parts], axis)
-
-
-def _join(tensors: Sequence[Tensor], dim: int, new_axis: bool) -> Tensor:
-    if isinstance(tensors, Tensor) or not tensors or not all(isinstance(x, Tensor) for x in tensors):
-        raise TypeError("cat and stack take a list or tuple of at least one tensor")
-    rank = max(len(x._kind.shape) for x in tensors) + new_axis
-    if rank == 0:
-        raise ShapeError("cat: tensors with no dimensions cannot be concatenated; use stack")
-    axis, first = axis_of(dim, rank), tensors[0]._kind
-    alike = all(x._kind is first for x in tensors) or (
-        not new_axis
-        and all(x.dtype is first.dtype and x.ndim == rank for x in tensors)
-        and len({movement.put(x._kind.shape, axis, 0) for x in tensors}) == 1
-    )
-    if alike and all(x._is_plain_data() for x in tensors):
-        arrays = [x._array() for x in tensors]
-        joined = (np.stack(arrays, axis) if axis else np.array(arrays)) if new_axis else np.concatenate(arrays, axis)
-        return wrap(value_of(np.ascontiguousarray(joined)))
-    return _cat(*tensors, axis=axis, new_axis=new_axis)
-
-
-def cat(tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None) -> Tensor:
-    """Join tensors along an existing dimension."""
-    return _join(tensors, dim if axis is None else axis, False)
-
-
-def stack(tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None) -> Tensor:
-    """Join tensors of one shape along a new dimension."""
-    return _join(tensors, dim if axis is None else axis, True)
+for _rearrange in (squeeze, unsqueeze, transpose, t, resize):
+    _add_in_place(_rearrange)
 
 
 @graph_operation
