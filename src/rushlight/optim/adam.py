@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..tensors import Tensor, maximum
-from .optimizer import Group, Parameters, RuleOptimizer, require_non_negative, unless_zero
+from .optimizer import Group, Parameters, RuleOptimizer, Settings, descent_gradient, require_non_negative, unless_zero
 
 
 class Adam(RuleOptimizer):
@@ -25,7 +25,7 @@ class Adam(RuleOptimizer):
         defaults = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay, "amsgrad": amsgrad}
         super().__init__(params, defaults | {"maximize": maximize, "decoupled_weight_decay": decoupled_weight_decay})
 
-    def settings(self, group: Group) -> tuple[tuple[str, ...], tuple[Any, ...], tuple[Any, ...]]:
+    def settings(self, group: Group) -> Settings:
         names = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq") if group["amsgrad"] else ("exp_avg", "exp_avg_sq")
         numbers = group["lr"], *group["betas"], group["eps"], unless_zero(group["weight_decay"])
         return names, numbers, (group["decoupled_weight_decay"], group["maximize"])
@@ -35,9 +35,9 @@ class Adam(RuleOptimizer):
         p: Tensor, g: Tensor, state: list[Tensor], step: Any, lr: Any, beta1: Any, beta2: Any, eps: Any, decay: Any,
         decoupled: bool, maximize: bool,
     ) -> list[Tensor]:  # fmt: skip
-        g = -g if maximize else g
-        if decay is not None:
-            p, g = (p * (1 - lr * decay), g) if decoupled else (p, g + decay * p)
+        g = descent_gradient(p, g, None if decoupled else decay, maximize)
+        if decoupled and decay is not None:
+            p = p * (1 - lr * decay)
         mean = beta1 * state[0] + (1 - beta1) * g
         squares = [beta2 * state[1] + (1 - beta2) * g.square()]
         squares += [maximum(highest, squares[0]) for highest in state[2:]]

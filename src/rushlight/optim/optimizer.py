@@ -12,8 +12,9 @@ from ..tensors.engine.tape import immediately, local
 from ..tensors.gradients import clear_gradients
 from ..tensors.operation import update
 
-Parameters = Iterable[Tensor] | Iterable[dict[str, Any]]
+Parameters = Iterable[Tensor] | Iterable[tuple[str, Tensor]] | Iterable[dict[str, Any]]
 Group = dict[str, Any]
+Settings = tuple[tuple[str, ...], tuple[Any, ...], tuple[Any, ...]]
 
 
 class Optimizer:
@@ -34,6 +35,9 @@ class Optimizer:
     def add_param_group(self, param_group: Group) -> None:
         params = param_group["params"]
         params = param_group["params"] = [params] if isinstance(params, Tensor) else list(params)
+        if params and all(isinstance(p, tuple) for p in params):  # from named_parameters()
+            param_group["param_names"] = [name for name, _ in params]
+            params = param_group["params"] = [p for _, p in params]
         if not all(isinstance(p, Tensor) and p.is_leaf for p in params):
             raise ValueError("an optimiser can only change leaf tensors, such as a module's parameters()")
         known = [p for group in self.param_groups for p in group["params"]]
@@ -67,7 +71,8 @@ class Optimizer:
                 for name, value in saved["state"].get(position, {}).items():
                     if name == "step":
                         value = int(value)
-                    self.state[p][name] = value.to(p.dtype) if isinstance(value, Tensor) else value
+                    if value is not None:
+                        self.state[p][name] = value.to(p.dtype) if isinstance(value, Tensor) else value
             group.update(old)
 
     def __repr__(self) -> str:
@@ -80,6 +85,12 @@ class Optimizer:
 def unless_zero(setting: Any) -> Any:
     """None for a setting of zero, so that a rule can leave out its term."""
     return setting if isinstance(setting, Tensor) or setting else None
+
+
+def descent_gradient(p: Tensor, g: Tensor, decay: Any, maximize: bool) -> Tensor:
+    """The gradient of what is to be minimised, with that of the weight decay's penalty added."""
+    g = -g if maximize else g
+    return g if decay is None else g + decay * p
 
 
 def require_non_negative(**settings: float) -> None:
@@ -108,7 +119,7 @@ class RuleOptimizer(Optimizer):
 
     rule: ClassVar[Callable[..., Sequence[Tensor]]]
 
-    def settings(self, group: Group) -> tuple[tuple[str, ...], tuple[Any, ...], tuple[Any, ...]]:
+    def settings(self, group: Group) -> Settings:
         """The names of a parameter's state tensors, the numbers and the flags."""
         raise NotImplementedError
 
@@ -118,7 +129,8 @@ class RuleOptimizer(Optimizer):
     def prepare(self, p: Tensor, group: Group, names: tuple[str, ...]) -> dict[str, Any]:
         """The parameter's state, with whatever it lacks added."""
         state = self.state[p]
-        state.setdefault("step", 0)
+        # PyTorch's SGD saves no count; its momentum shows that the first step, which is special, is past.
+        state.setdefault("step", int(any(state.get(name) is not None for name in names)))
         with immediately():  # off the tape, so that the first step's tape is the same as the second's
             state.update({name: self.initial_state(name, p, group) for name in names if state.get(name) is None})
         return state
@@ -141,32 +153,36 @@ class RuleOptimizer(Optimizer):
 
     def _record(self, group: Group, counted: list[dict[str, Any]]) -> None:
         names, numbers, flags = self.settings(group)
-        batches: dict[Any, tuple[list[Tensor], list[Any], list[dict[str, Any]]]] = {}  # by step count
-        step = batch = None
-        for p in group["params"]:
-            leaf = p._leaf
-            if leaf is None or leaf.grad is None:
-                continue
-            state = self.state[p]
-            try:
-                tensors = [state[name] for name in names]
-                taken = state["step"]
-            except KeyError:
-                tensors = [self.prepare(p, group, names)[name] for name in names]
-                taken = self.prepare(p, group, names)["step"]
-            if batch is None or taken is not step:
-                step, batch = taken, batches.setdefault(taken, ([], [], []))
-            batch[0].append(p)
-            batch[0].extend(tensors)
-            batch[1].append(leaf.grad)
-            batch[2].append(state)
-        for step, (targets, gradients, states) in batches.items():
-            step = step + 1
+        waiting = group["params"]
+        while waiting:  # once for each distinct step count, and nearly always there is one
+            taken = None
+            targets, gradients, states, others = [], [], [], []
+            for p in waiting:
+                leaf = p._leaf
+                if leaf is None or leaf.grad is None:
+                    continue
+                state = self.state[p]
+                if "step" not in state:
+                    self.prepare(p, group, names)
+                if state["step"] != taken:
+                    if taken is not None:
+                        others.append(p)
+                        continue
+                    taken = state["step"]
+                targets.append(p)
+                for name in names:
+                    targets.append(state[name] if name in state else self.prepare(p, group, names)[name])
+                gradients.append(leaf.grad)
+                states.append(state)
+            if taken is None:
+                return
+            taken += 1
             static = (("rule", type(self).rule), ("count", len(states)), ("width", len(names) + 1), ("flags", flags))
-            _optimizer_step(targets, (*gradients, step, *numbers), static)
+            _optimizer_step(targets, (*gradients, taken, *numbers), static)
             for state in states:
-                state["step"] = step
+                state["step"] = taken
             counted += states
+            waiting = others
 
 
 def _uncount(states: list[dict[str, Any]]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..tensors import Tensor, where
-from .optimizer import Group, Parameters, RuleOptimizer, require_non_negative, unless_zero
+from .optimizer import Group, Parameters, RuleOptimizer, Settings, descent_gradient, require_non_negative, unless_zero
 
 
 class SGD(RuleOptimizer):
@@ -24,7 +24,7 @@ class SGD(RuleOptimizer):
         defaults = {"lr": lr, "momentum": momentum, "dampening": dampening, "weight_decay": weight_decay}
         super().__init__(params, defaults | {"nesterov": nesterov, "maximize": maximize})
 
-    def settings(self, group: Group) -> tuple[tuple[str, ...], tuple[Any, ...], tuple[Any, ...]]:
+    def settings(self, group: Group) -> Settings:
         momentum = unless_zero(group["momentum"])
         numbers = group["lr"], momentum, unless_zero(group["dampening"]), unless_zero(group["weight_decay"])
         return () if momentum is None else ("momentum_buffer",), numbers, (group["nesterov"], group["maximize"])
@@ -34,8 +34,7 @@ class SGD(RuleOptimizer):
         p: Tensor, g: Tensor, state: list[Tensor], step: Any, lr: Any, momentum: Any, dampening: Any, decay: Any,
         nesterov: bool, maximize: bool,
     ) -> list[Tensor]:  # fmt: skip
-        g = -g if maximize else g
-        g = g if decay is None else g + decay * p
+        g = descent_gradient(p, g, decay, maximize)
         if momentum is None:
             return [p - lr * g]
         velocity = momentum * state[0] + (g if dampening is None else where(step == 1, g, (1 - dampening) * g))
