@@ -1,6 +1,7 @@
 """Parse, call, print. Each command imports what it needs when it runs, since start-up time counts."""
 
 import csv
+import io
 import json
 import os
 import sys
@@ -38,7 +39,7 @@ def _plain_errors() -> Iterator[None]:
     except BrokenPipeError:
         raise  # the reader has had enough, as in `| head`; typer exits quietly
     except (DataError, FloatingPointError, MemoryError, OSError) as error:
-        _tell(f"Error: {error or 'out of memory'}")
+        _tell(f"Error: {str(error) or 'out of memory'}")
         raise typer.Exit(1) from None
 
 
@@ -79,8 +80,8 @@ def train(
 
     with _plain_errors():
         outcome = pipeline.train(
-            data, target=target, test=test, model=model.value, task=task and task.value, seed=seed, out=out, force=force,
-            options=TableOptions(header, decimal and decimal.value), tell=_tell,
+            data, target=target, test=test, model=model.value, task=task and task.value, seed=seed, out=out,
+            force=force, options=TableOptions(header, decimal and decimal.value), tell=_tell,
         )  # fmt: skip
     summary = outcome.summary
     if as_json:
@@ -110,6 +111,8 @@ def predict(
         for note in source.notes:
             _tell(f"Note: {note}")
         predictions = predictor.predict(source)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, so that every label can be written
         csv.writer(sys.stdout, lineterminator="\n").writerows([cell] for cell in ("prediction", *predictions))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 _MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
 _OTHER = {".": ",", ",": "."}
-_SPACES = " \u00a0\u202f'\u2019"  # these group digits under either mark
+_SPACES = " \u202f'\u2019"  # these group digits under either mark
 _SIGN = "[-+\u2212]?"
 
 

@@ -127,11 +127,11 @@ def _text(path: Path) -> str:
     match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if match is None or "\0" in str(match):
         raise DataError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as CSV in UTF-8")
-    return str(match)
+    return str(match).replace("\u00a0", " ")  # a no-break space looks like any other
 
 
 def _rows(text: str, delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
     try:
         for row in reader:
@@ -140,7 +140,9 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise DataError(f"line {line}: {error}; look for a quotation mark that is not closed") from None
+        raise DataError(
+            f"line {line}: {error}; look for a quotation mark that is not closed, or not at the end of its cell"
+        ) from None
 
 
 def _regularity(text: str, delimiter: str) -> int:
@@ -157,7 +159,7 @@ def _titles(rows: list[Row]) -> int:
     for count, (_, cells) in enumerate(rows[:_SAMPLE]):
         filled = [cell for cell in cells if cell]
         is_comment = cells[0].startswith("#") and len(cells) != len(rows[-1][1])
-        is_title = len(filled) == 1 and not is_number(filled[0]) and (cells[0] or len(cells) > 2)
+        is_title = len(filled) == 1 < len(rows[-1][1]) and not is_number(filled[0]) and (cells[0] or len(cells) > 2)
         if not (is_comment or is_title):
             return count
     return 0

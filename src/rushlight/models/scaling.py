@@ -7,7 +7,7 @@ from ..tensors import Tensor
 
 
 class Standardise(nn.Module):
-    """(x - mean) / deviation as float32. It is computed in the type of `mean`, so float64 keeps a large offset exact."""
+    """(x - mean) / deviation as float32, computed in the type of `mean`: float64 keeps a large offset exact."""
 
     def __init__(self, mean: Tensor, deviation: Tensor) -> None:
         super().__init__()

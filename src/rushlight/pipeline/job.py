@@ -16,7 +16,7 @@ from ..data import sources
 from ..data.errors import DataError
 from ..data.sources import Location, Source
 from ..data.splitting import hold_out
-from ..data.table import TableOptions
+from ..data.table import Table, TableOptions
 from ..optim import AdamW
 from ..optim.lr_scheduler import OneCycleLR
 from ..tensors import manual_seed, tensor
@@ -57,14 +57,16 @@ def train(
     if len(source) < FEWEST_ROWS:
         raise DataError(f"{source.name} has {len(source)} rows, and training needs at least {FEWEST_ROWS}")
     inputs = inputs_of(source, target)
-    goal = target_of(inputs.answers(source), task or (Classes.task if isinstance(inputs, Pixels) else None))
-    rest = _arrays(source, inputs, goal, tell)
-    del source
+    answers = inputs.answers(source)
+    goal = target_of(answers, task or (Classes.task if isinstance(inputs, Pixels) else None))
+    rest = _arrays(source, answers, inputs, goal, tell)
+    del source, answers
     random = np.random.default_rng(seed)
     if test is None:
         rest, testing = _split(rest, goal, TEST_SHARE, random)
     else:
-        testing = _arrays(sources.read(test, "test", options), inputs, goal, tell)
+        source = sources.read(test, "test", options)
+        testing = _arrays(source, inputs.answers(source), inputs, goal, tell)
     training, tuning = _split(rest, goal, min(TUNE_SHARE, MOST_TUNE_ROWS / len(rest[0])), random)
     del rest
     rows = {"train": len(training[0]), "tune": len(tuning[0]), "test": len(testing[0])}
@@ -105,12 +107,12 @@ def fit_recipe(
     return predictor, history
 
 
-def _arrays(source: Source, inputs: Inputs, goal: Target, tell: Callable[[str], Any]) -> Arrays:
-    answers = inputs.answers(source)
-    arrays = inputs.read(source), goal.read(answers)
-    for note in source.notes + answers.notes:
-        tell(f"Note: {note}")
-    return arrays
+def _arrays(source: Source, answers: Table, inputs: Inputs, goal: Target, tell: Callable[[str], Any]) -> Arrays:
+    try:
+        return inputs.read(source), goal.read(answers)
+    finally:  # a note often explains an error
+        for note in source.notes + answers.notes:
+            tell(f"Note: {note}")
 
 
 def _split(arrays: Arrays, goal: Target, share: float, random: np.random.Generator) -> tuple[Arrays, Arrays]:

@@ -39,6 +39,9 @@ class Classes:
         target = cls([label for label in labels if not is_missing(label)], answers.decimal)
         if len(target.labels) == 1:
             raise DataError(f"every row of {answers.name} has the class {target.labels[0]!r}; it needs two or more")
+        for folded, _ in [pair for pair in Counter(map(str.casefold, labels)).items() if pair[1] > 1][:1]:
+            alike = [label for label in labels if label.casefold() == folded]
+            answers.notes.append(f"{answers.name}: {listing(alike)} differ only in case, and are separate classes")
         if len(labels) > min(MOST_CLASSES, max(MOST_NUMBERED_CLASSES, len(cells) // 2)):
             raise DataError(
                 f"column {name!r} of {answers.name} has {len(labels)} distinct values in {len(cells)} rows "
@@ -133,7 +136,7 @@ def target_of(answers: Table, task: str | None) -> Target:
         [cells] = answers.columns.values()
         distinct = [cell for cell in set(cells) if not is_missing(cell)]
         values = np.unique(parse_numbers(list(filter(is_number, distinct)), answers.decimal))
-        is_text = 2 * sum(map(is_number, distinct)) <= len(distinct)
+        is_text = 4 * sum(map(is_number, distinct)) <= len(distinct)
         is_few = len(values) <= min(MOST_NUMBERED_CLASSES, len(cells) // 2) and (values == values.round()).all()
         task = Classes.task if is_text or is_few else Quantity.task
     if task not in TARGETS:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from types import FunctionType
 from typing import Any
 
@@ -39,9 +38,9 @@ class Description:
         if len(cells) < len(self.tensors):
             raise Impure("two tensors share their memory")
 
-    def _describe(self, item: Any) -> Hashable:
+    def _describe(self, item: Any) -> object:
         kind = type(item)
-        if kind is dict:  # a hook is an entry whose key and value are both refused
+        if isinstance(item, dict):  # a hook is an entry whose key and value are both refused
             return self._describe([*item, *item.values()]) if item else ()
         if isinstance(item, tuple | list | set):
             return tuple([part if type(part) in _PLAIN else self._describe(part) for part in item])

@@ -65,14 +65,14 @@ class Scanner:
     def run(self, batches: np.ndarray) -> np.ndarray | None:
         """Train on each row of `batches`, and return the losses.
 
-        If any step would fail, this changes nothing and returns None, so that ordinary steps can get as far as that one.
+        If a step would fail, this changes nothing and returns None, so that ordinary steps can get as far as that one.
         """
         inputs, steps = self.inputs, len(batches)
         checkpoint = self._checkpoint()
         try:
             ahead = np.arange(steps)
             counts = [state["step"] for state in inputs.states]
-            distinct = dict(zip([update.count for update in inputs.updates], counts)).values()
+            distinct = dict(zip([update.counter for update in inputs.updates], counts)).values()
             keys = default_generator.reserve(self.step.draws * steps) + self.step.draws * ahead
             sequences = [keys, *(count + 1 + ahead for count in distinct), *self._settings(steps)]
             with no_grad():

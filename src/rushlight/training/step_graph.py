@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..graph.kinds import Kind, kind_of
@@ -28,7 +28,7 @@ class Update(NamedTuple):
 
     parameter: int
     state: range
-    count: int
+    counter: int
     group: int
 
 
@@ -118,7 +118,7 @@ class StepGraph:
         return [*(None if tensor._read() is old else tensor for tensor, old in zip(tensors, before)), loss]
 
 
-_graphs: dict[Hashable, StepGraph] = {}
+_graphs: dict[object, StepGraph] = {}
 
 
 def step_graph(learner: Learner, inputs: Inputs, examples: Examples, batch_size: int) -> StepGraph:
