@@ -17,6 +17,7 @@ SAME = {
     "gzip": gzip.compress(CLEAN.encode()),
     "decimal commas": SEMICOLONS,
     "thousands": CLEAN.replace("12000", '"12,000"').replace("1200.5", "1\u00a0200.5"),
+    "minus sign": CLEAN.replace("-", "\u2212"),
     "spaces": CLEAN.replace(",", " , "),
     "empty rows": "\n" + CLEAN.replace("\n", "\n  \n,,\n"),
     "title": "Sales\nby size,,\n" + CLEAN,
@@ -92,6 +93,10 @@ def test_an_ambiguous_number_is_asked_about(read, cell, point, comma):
 def test_a_fault_is_named_with_its_line(read, content, message):
     with pytest.raises(DataError, match=message):
         read(content).numbers(["a"])
+
+
+def test_a_short_file_in_utf8_is_not_taken_for_windows_1252(read):
+    assert read("a,b\n1,\u22122\n-3,0.5\n2,2\n").numbers(["b"])[0, 0] == -2
 
 
 def test_columns_are_found_by_name_before_position(read):

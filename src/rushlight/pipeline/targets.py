@@ -98,6 +98,10 @@ class Quantity:
     task: ClassVar[str] = "regression"
     outputs: ClassVar[int] = 1
 
+    def __post_init__(self) -> None:
+        if not (math.isfinite(self.mean) and 0 < self.deviation < math.inf):
+            raise DataError(f"a target with mean {self.mean} and deviation {self.deviation} cannot be standardised")
+
     def read(self, answers: Table) -> np.ndarray:
         return answers.numbers(list(answers.columns))
 
