@@ -26,7 +26,7 @@ _STOP = Operation("detach", stop_gradient)
 
 
 def edge_of(x: Tensor) -> Any:
-    if x._view is not None and x._view.version != x._view.base._cell.version:
+    if x._view is not None and x._view.version != x._view.cell.version:
         x._read()
     return x._edge
 

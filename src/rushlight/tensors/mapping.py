@@ -16,7 +16,7 @@ from .engine.values import Value
 from .looping import Draws
 from .operation import graph_operation
 from .ops.creation import arange, zeros
-from .ops.shapes import cat
+from .ops.joining import cat
 from .trees import flatten, map_prefix, unflatten
 
 __all__ = ["vmap"]
