@@ -50,7 +50,7 @@ class Program:
         """Count one more run, and go native if the interpreter's work so far would have paid for it."""
         self.credit += self.effort
         if self.draft is None:
-            if not at_once or not self.steps or (not at_once and self.credit < PLANNING_EFFORT * (self.nodes + 20)):
+            if not self.steps or (not at_once and self.credit < PLANNING_EFFORT * (self.nodes + 20)):
                 return
             from ...backends.cpu.plan import Plan  # importing it is part of the cost
 
@@ -82,7 +82,7 @@ class Program:
             if not failure:
                 try:
                     buffers[results.start : results.stop] = interpret(call.graph, arguments)
-                except (IndexError, MemoryError) as error:
+                except Exception as error:  # left on the tape, it would be raised again by every later flush
                     failure = Failure(error)
                     failure.args = (f"{call.operation.name.lstrip('_')}: {error}",)
                     first = first or failure

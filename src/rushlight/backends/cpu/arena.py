@@ -1,0 +1,52 @@
+"""Places temporary arrays in one block of memory, sharing it among those that are never needed at once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from .kernel import Array
+from .machine import LINE
+
+
+class Lives:
+    """The first and the last call that uses each array."""
+
+    def __init__(self) -> None:
+        self.spans: dict[Array, list[int]] = {}
+        self.now = 0
+        self._loops: list[tuple[int, int]] = []
+
+    def use(self, arrays: Iterable[Array]) -> None:
+        for array in arrays:
+            self.spans.setdefault(array, [self.now, 0])[1] = self.now
+        self.now += 1
+
+    @contextmanager
+    def looping(self) -> Iterator[None]:
+        start = self.now
+        yield
+        self._loops.append((start, self.now - 1))
+
+    def place(self, is_temporary: Callable[[Array], bool]) -> tuple[dict[Array, int], int]:
+        """The offset of each temporary, and the size of the whole."""
+        spans = {array: span for array, span in self.spans.items() if is_temporary(array)}
+        for start, end in self._loops:  # what enters or leaves a loop must last through every trip
+            for span in spans.values():
+                if span[0] < start <= span[1] <= end:
+                    span[1] = end
+                elif start <= span[0] <= end < span[1]:
+                    span[0] = start
+        offsets, total = {}, 0
+        live: list[tuple[int, int, int]] = []  # start, end and last use, in order of address
+        for array, (first, last) in sorted(spans.items(), key=lambda item: item[1][0]):
+            # A few more lines stagger arrays, whose loads and stores would otherwise seem to alias at 4 KB apart.
+            size = (-(-array.nbytes // LINE) + 5 * (array.nbytes >= 4096)) * LINE
+            live = [block for block in live if block[2] >= first]
+            ends = [0, *(block[1] for block in live)]
+            gaps = [(block[0] - end, i) for i, (end, block) in enumerate(zip(ends, live)) if block[0] - end >= size]
+            position = min(gaps)[1] if gaps else len(live)
+            offsets[array] = ends[position]
+            live.insert(position, (ends[position], ends[position] + size, last))
+            total = max(total, ends[position] + size)
+        return offsets, total

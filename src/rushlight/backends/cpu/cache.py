@@ -1,0 +1,63 @@
+"""Compiled kernels on disk, one file each. The cache is only a saving: whatever is wrong with it, we compile again."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import tempfile
+from contextlib import suppress
+from functools import cache
+from itertools import count
+from pathlib import Path
+
+MOST_BYTES = 256 << 20
+_DIGEST = hashlib.sha256().digest_size
+_written = count()
+
+
+@cache
+def folder() -> Path:
+    if os.environ.get("RUSHLIGHT_CACHE"):
+        return Path(os.environ["RUSHLIGHT_CACHE"]).absolute()
+    import platformdirs
+
+    return platformdirs.user_cache_path("rushlight") / "kernels"
+
+
+def _seal(key: str, code: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + code).digest()
+
+
+def read(key: str) -> bytes | None:
+    path = folder() / f"{key}.kernel"
+    try:
+        content = path.read_bytes()
+    except OSError:
+        return None
+    with suppress(OSError):
+        path.touch()  # the least recently used go first
+    return content[_DIGEST:] if content[:_DIGEST] == _seal(key, content[_DIGEST:]) else None
+
+
+def write(key: str, code: bytes) -> None:
+    with suppress(OSError):
+        folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        descriptor, temporary = tempfile.mkstemp(".kernel", "partial-", folder())
+        with open(descriptor, "wb") as file:
+            file.write(_seal(key, code) + code)
+        os.replace(temporary, folder() / f"{key}.kernel")
+        if next(_written) % 16 == 0:
+            _trim()
+
+
+def _trim() -> None:
+    files = []
+    for path in folder().glob("*.kernel"):
+        with suppress(OSError):  # another process may be trimming too
+            status = path.stat()
+            files.append((status.st_mtime, status.st_size, path))
+    total = 0
+    for _, size, path in sorted(files, reverse=True):
+        total += size
+        if total > MOST_BYTES:
+            path.unlink(missing_ok=True)

@@ -1,0 +1,182 @@
+"""Emits a kernel: outer loops, a tile of accumulators summed over the depth loops, and an epilogue.
+
+    void kernel(int64 *record, int64 *frame, int64 first, int64 last)
+
+The record holds each level's trip count, then for each operand a slot of the frame, an offset in bytes from the
+address in that slot, and its unfixed strides. The shared level runs from `first` to `last`.
+"""
+
+from __future__ import annotations
+
+from functools import partial, reduce
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from ...graph.kinds import dtype_of
+from ...graph.node import PRIMITIVES
+from ...graph.reduction import identity
+from . import maths
+from .builder import I64, POINTER, SCALARS, Builder, Type, Value, Variable
+from .lowering import COMBINERS
+from .machine import Machine
+from .runtime import FAILED
+from .signature import Signature
+from .tile import Context, Point, Tile, moved, stored_as
+from .vectors import Memory, folded, resized, width_for
+
+UNROLLED_EPILOGUE = 120  # instructions; a larger epilogue loops over the tile's rows, to compile sooner
+
+
+def emit(name: str, signature: Signature, machine: Machine) -> Builder:
+    return _Kernel(name, signature, machine).builder
+
+
+def _moves(signature: Signature) -> list[frozenset[int]]:
+    moves: list[frozenset[int]] = []
+    for op, _, args, detail in signature.instructions:
+        levels = {level for arg in args for level in moves[arg]}
+        if op == "load":
+            levels.update(level for level, stride in enumerate(signature.operands[detail].strides) if stride != 0)
+        moves.append(frozenset(range(signature.depth) if op == "reduce" else levels))
+    return moves
+
+
+class _Kernel:
+    def __init__(self, name: str, signature: Signature, machine: Machine) -> None:
+        self.signature, self.builder = signature, Builder(name, POINTER, POINTER, I64, I64)
+        record, frame, *self.share = self.builder.arguments
+        words = (record.at("i64", i).load(I64) for i in count())
+        self.counts = [next(words) for _ in signature.levels]
+        pointers, self.strides = [], []
+        for operand in signature.operands:
+            pointers.append(frame.at("i64", next(words)).load(POINTER).at("i8", next(words)))
+            self.strides.append([next(words) if stride is None else stride for stride in operand.strides])
+        moves = _moves(signature)
+        self.context = Context(self.builder, Memory(machine.has_masks), signature, moves, frame.at("i64", FAILED))
+        self.reductions = [i for i, step in enumerate(signature.instructions) if step.op == "reduce"]
+
+        uniform = Tile(self.context, pointers, {}, -1, {})
+        for number in range(min(self.reductions if not signature.depth else (), default=len(moves))):
+            if not moves[number]:
+                uniform.value(number, (0,) * len(signature.levels))
+        self.uniform = uniform.known
+        self._outer(0, pointers, {})
+        self.builder.finish()
+
+    def _advanced(self, pointers: list[Value], level: int, steps: Value | int) -> list[Value]:
+        return [
+            pointer if strides[level] == 0 else pointer.at(stored_as(operand.dtype), steps * strides[level])
+            for pointer, strides, operand in zip(pointers, self.strides, self.signature.operands)
+        ]
+
+    def _outer(self, level: int, pointers: list[Value], at_tail: dict[int, Value]) -> None:
+        if level == self.signature.depth:
+            tiles = {n: self.signature.levels[n].tile for n in range(level) if self.signature.levels[n].tile > 1}
+            return self._variants(pointers, tiles, list(at_tail.items()))
+        tile, tail, once = self.signature.levels[level]
+        if once:
+            return self._outer(level + 1, pointers, at_tail)
+        first, last = self.share if level == self.signature.shared else (0, self.counts[level])
+        with self.builder.loop(last, first) as i:
+            more = {level: i.equals(self.counts[level] - 1)} if tail else {}
+            self._outer(level + 1, self._advanced(pointers, level, i * tile), at_tail | more)
+
+    def _variants(self, pointers: list[Value], extents: dict[int, int], undecided: list[tuple[int, Value]]) -> None:
+        """The tile's code, once for each combination of whole and short sides."""
+        if undecided:
+            (level, is_tail), *rest = undecided
+            short = extents | {level: self.signature.levels[level].tail}
+            self.builder.either(is_tail ^ 1, *(partial(self._variants, pointers, e, rest) for e in (extents, short)))
+        elif not self.reductions:
+            Tile(self.context, pointers, extents, self.signature.lane, self.uniform).store()
+        else:
+            self._reduce(pointers, extents)
+
+    def _reduce(self, pointers: list[Value], extents: dict[int, int]) -> None:
+        signature, inner = self.signature, len(self.signature.levels) - 1
+        whole = Tile(self.context, pointers, extents | {inner: signature.levels[inner].tile}, signature.lane, {})
+        sums: dict[tuple[int, Point], Variable] = {}
+        for point in whole.points():
+            lanes = width_for(whole.count(moved(point, inner, 0)))
+            for number in self.reductions:
+                sums[number, point] = Variable(self._identity(number, lanes))
+        self._depth(signature.depth, pointers, extents, sums)
+
+        def total(number: int, point: Point) -> Value:
+            ways = [sums[number, moved(point, inner, way)].get() for way in whole.offsets(inner)]
+            return reduce(self._combiner(number), ways)
+
+        is_dot = signature.lane >= signature.depth
+        strides = signature.operands[signature.stores[0][0]].strides
+        lane = min(extents, key=lambda level: abs(strides[level] or 0), default=-1) if is_dot else signature.lane
+        tile = Tile(self.context, pointers, extents, lane, self.uniform)
+        totals = {}
+        for point in tile.points():
+            for number in self.reductions:
+                if is_dot:  # the totals along one side of the tile become the lanes of the epilogue
+                    run = (
+                        [moved(point, lane, point[lane] + i) for i in range(tile.count(point))] if extents else [point]
+                    )
+                    totals[number, point] = folded([total(number, at) for at in run], self._combiner(number))
+                else:
+                    totals[number, point] = total(number, point)
+        self._epilogue(tile, totals)
+
+    def _combiner(self, number: int) -> Any:
+        return partial(maths.combine, COMBINERS[self.signature.instructions[number].detail])
+
+    def _identity(self, number: int, lanes: int) -> Value:
+        _, dtype, _, name = self.signature.instructions[number]
+        return self.builder.constant(Type(SCALARS[dtype], lanes), identity(name, dtype_of(np.dtype(dtype))))
+
+    def _depth(self, level: int, pointers: list[Value], extents: dict[int, int], sums: dict[Any, Variable]) -> None:
+        if level == len(self.signature.levels):
+            return self._accumulate(Tile(self.context, pointers, extents, self.signature.lane, self.uniform), sums)
+        tile, tail, once = self.signature.levels[level]
+        if once:
+            return self._depth(level + 1, pointers, extents | {level: tile}, sums)
+        with self.builder.loop(self.counts[level]) as i:
+            self._depth(level + 1, self._advanced(pointers, level, i * tile), extents | {level: tile}, sums)
+        if tail:
+            rest = self._advanced(pointers, level, self.counts[level] * tile)
+            self._depth(level + 1, rest, extents | {level: tail}, sums)
+
+    def _accumulate(self, tile: Tile, sums: dict[Any, Variable]) -> None:
+        for point in tile.points():
+            for number in self.reductions:
+                _, _, (term,), name = self.signature.instructions[number]
+                accumulator, (op, _, factors, _) = sums[number, point], self.signature.instructions[term]
+                lanes, valid = accumulator.type.lanes, tile.count(point)
+                if valid < lanes and tile.lane >= self.signature.depth:
+                    value = resized(tile.value(term, point).spread(width_for(valid)), lanes)
+                    inside = self.builder.constants("i1", [i < valid for i in range(lanes)])
+                    value = inside.where(value, self._identity(number, lanes))
+                elif (name, op) == ("sum", "mul"):
+                    accumulator.set(maths.fma(*(tile.value(factor, point) for factor in factors), accumulator.get()))
+                    continue
+                else:
+                    value = tile.value(term, point)
+                accumulator.set(self._combiner(number)(accumulator.get(), value))
+
+    def _epilogue(self, tile: Tile, totals: dict[tuple[int, Point], Value]) -> None:
+        signature = self.signature
+        cost = sum(
+            getattr(PRIMITIVES.get(step.op), "cost", 1) for step in signature.instructions[self.reductions[0] + 1 :]
+        )
+        rows = max(tile.extents.keys() - {tile.lane}, key=tile.extents.__getitem__, default=None)
+        crossed = any(tile.rows(operand) is not None for operand, _, _ in signature.stores)
+        if rows is None or crossed or (cost + len(signature.stores)) * len(tile.points()) <= UNROLLED_EPILOGUE:
+            tile.known.update({tile.key(*place): total for place, total in totals.items()})
+            return tile.store()
+        height = tile.extents[rows]
+        spilled = {place: self.builder.scratch(x.type, height) for place, x in totals.items() if not place[1][rows]}
+        for (number, point), total in totals.items():
+            spilled[number, moved(point, rows, 0)].at(str(total.type), point[rows]).store(total)
+        with self.builder.loop(height) as i:
+            pointers = self._advanced(tile.pointers, rows, i)
+            row = Tile(self.context, pointers, tile.extents | {rows: 1}, tile.lane, self.uniform)
+            for place, column in spilled.items():
+                row.known[row.key(*place)] = column.at(str(totals[place].type), i).load(totals[place].type)
+            row.store()

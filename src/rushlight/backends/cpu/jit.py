@@ -1,0 +1,121 @@
+"""Turns IR into machine code, and keeps the kernels that are loaded."""
+
+from __future__ import annotations
+
+import ctypes
+import hashlib
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from . import cache as disk
+from .builder import Builder, module
+from .machine import Machine, host
+from .signature import Signature
+
+C_FUNCTIONS = ("sin", "cos", "tan", "atan2", "pow", "fmod", "erf", "lgamma", "memset", "memcpy")
+C_FUNCTIONS += ("floor", "floorf", "rint", "rintf")  # for processors without a rounding instruction
+lock = threading.RLock()
+
+
+@cache
+def c_library() -> ctypes.CDLL:
+    return ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
+
+
+@cache
+def _initialise() -> None:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    for name in C_FUNCTIONS:
+        llvm.add_symbol(name, ctypes.cast(getattr(c_library(), name), ctypes.c_void_p).value)
+
+
+def _target(machine: Machine, level: int = 2) -> llvm.TargetMachine:
+    _initialise()
+    target = llvm.Target.from_triple(machine.triple)
+    return target.create_target_machine(machine.cpu, machine.features, opt=level, jit=True)
+
+
+def assemble(functions: Sequence[Builder], machine: Machine) -> bytes:
+    """An object file. Contexts, targets and pass managers are used once: llvmlite's leak or crash otherwise."""
+    bits = machine.vector_bytes * 8
+    text = module(functions, f'"no-builtins" "prefer-vector-width"="{bits}" "min-legal-vector-width"="{bits}"')
+    target, context = _target(machine), llvm.create_context()
+    parsed = llvm.parse_assembly(text, context)
+    parsed.triple, parsed.data_layout = machine.triple, str(target.target_data)
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_instruction_combine_pass()
+    passes.add_simplify_cfg_pass()
+    passes.run(parsed, llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options(2)))
+    code = target.emit_object(parsed)
+    parsed.close()
+    return code
+
+
+class Code:
+    """Loaded machine code, which stays valid for as long as this object lives."""
+
+    def __init__(self, code: bytes) -> None:
+        self.context = llvm.create_context()
+        self.engine = llvm.create_mcjit_compiler(llvm.parse_assembly("", self.context), _target(host()))
+        self.engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        self.engine.finalize_object()
+
+    def address(self, name: str = "kernel") -> int:
+        return self.engine.get_function_address(name)
+
+    def __del__(self) -> None:
+        if hasattr(self, "engine"):
+            self.engine.close()  # before its context
+
+
+@cache
+def _edition() -> bytes:
+    """Everything but the signature that a kernel's code depends on."""
+    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    return hashlib.sha256(repr((host(), llvmlite.__version__)).encode() + b"".join(sources)).digest()
+
+
+def obtain(description: object, build: Callable[[], Sequence[Builder]] | None) -> Code | None:
+    """The code from the disk cache; else compiled, if there is something to `build` it with."""
+    key = hashlib.sha256(_edition() + repr(description).encode()).hexdigest()[:40]
+    with lock:
+        code = disk.read(key)
+        if code is None and build is not None:
+            disk.write(key, code := assemble(build(), host()))
+        return None if code is None else Code(code)
+
+
+_loaded: WeakValueDictionary[Signature, Code] = WeakValueDictionary()
+_recent: deque[Code] = deque(maxlen=1024)  # these outlive the plans that use them
+
+
+def kernel(signature: Signature, compiling: bool) -> Code | None:
+    def build() -> list[Builder]:
+        from .emit import emit
+
+        return [emit("kernel", signature, host())]
+
+    code = _loaded.get(signature)
+    if code is None and (code := obtain(signature, build if compiling else None)):
+        _loaded[signature] = code
+        _recent.append(code)
+    return code
+
+
+def loaded(signature: Signature) -> Code | None:
+    return _loaded.get(signature)
+
+
+if hasattr(os, "register_at_fork"):  # so that no child begins in the middle of a call to LLVM
+    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)

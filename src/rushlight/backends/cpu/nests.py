@@ -1,0 +1,232 @@
+"""Shapes each kernel for the machine: which loop runs along vectors, the tile, the order, and what threads share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...graph.kinds import float32, float64
+from .affine import Loop, row_major, running
+from .kernel import COUNTING, Access, Array, Expr, Kernel, Store, load, loads, points, walk
+from .machine import Machine
+from .tiling import lanes_of, tile
+from .vectors import NEAR
+
+PARALLEL_CYCLES = 6000  # less work than this is over before another core could help
+PRECISE_TERMS = 4096  # the longest chain of float32 additions
+
+
+class Nest(NamedTuple):
+    kernel: Kernel  # its loops are now in order, outermost first
+    lane: Loop | None
+    extents: dict[Loop, int]  # the tile
+    shared: Loop | None  # the loop that threads divide
+    cycles: float
+
+    def summary(self) -> str:
+        """Such as "64/6| 256/64v * 784": sizes and tiles; | marks the loop that threads share, v that of vectors."""
+
+        def describe(loop: Loop) -> str:
+            tile = f"/{self.extents[loop]}" if loop in self.extents else ""
+            return f"{loop.size}{tile}{'v' * (loop is self.lane)}{'|' * (loop is self.shared)}"
+
+        return " * ".join(" ".join(map(describe, group)) for group in (self.kernel.loops, self.kernel.depth) if group)
+
+
+def strides_of(kernel: Kernel) -> dict[Access, dict[Loop, int]]:
+    return {access: dict(access.flat().terms) for access in kernel.accesses}
+
+
+def nests(kernel: Kernel, machine: Machine, is_part: bool = False) -> Iterator[Nest]:
+    """One nest, or two where a reduction is better done in parts and finished by a kernel of its own."""
+    _coalesce(kernel)
+    strides = strides_of(kernel)
+    nest = min((_along(kernel, lane, strides, machine) for lane in _lanes(kernel, strides)), key=lambda n: n.cycles)
+    if kernel.depth and not is_part:
+        parts = _parts(nest, machine)
+        crossed = [a for a in _outside(kernel) if nest.lane in kernel.loops and strides[a].get(nest.lane, 0) > 1]
+        if parts > 1 or (len(crossed) > 2 and kernel.size > 256):
+            finish = _detach(nest, parts, strides)
+            yield from nests(kernel, machine, is_part=True)
+            yield from nests(finish, machine, is_part=True)
+            return
+    if not kernel.is_product and points(kernel.depth) > PRECISE_TERMS:
+        _widen_sums(kernel)
+    _order_loops(nest, strides, machine)
+    yield nest._replace(shared=_shared(nest))
+
+
+def _outside(kernel: Kernel) -> list[Access]:
+    return [*(store.access for store in kernel.stores), *loads(kernel.epilogue())]
+
+
+def _coalesce(kernel: Kernel) -> None:
+    """Give each access a single flat index, and merge the loops that nest in memory for all of them."""
+    strides = strides_of(kernel)
+    for access in kernel.accesses:
+        flat = access.flat()
+        access.array, access.index = _flattened(access.array), (flat,)
+    merged: dict[Loop, tuple[()]] = {}
+    for group in (kernel.loops, kernel.depth):
+        for inner in [loop for loop in group if loop not in kernel.serial]:
+            while inner not in merged:
+                above = (o for o in group if o is not inner and o not in merged and o not in kernel.serial)
+                size = inner.size
+                outer = next(
+                    (o for o in above if all(s.get(o, 0) == s.get(inner, 0) * size for s in strides.values())), None
+                )
+                if outer is None:
+                    break
+                inner.size *= outer.size
+                merged[outer] = ()
+        group[:] = [loop for loop in group if loop not in merged]
+    kernel.substitute(merged)  # type: ignore[arg-type]
+
+
+def _flattened(array: Array) -> Array:
+    return array if array is COUNTING else Array((array.size,), array.dtype, base=array)
+
+
+def _lanes(kernel: Kernel, strides: dict[Access, dict[Loop, int]]) -> list[Loop | None]:
+    clashes = any(store.access.indirect() for store in kernel.stores)
+    allowed = [loop for loop in kernel.loops + kernel.depth if not (clashes and loop in kernel.serial)]
+    near = [loop for loop in allowed if any(0 < abs(s.get(loop, 0)) <= NEAR for s in strides.values())]
+    return [*reversed(near or allowed)] or [None]
+
+
+def _along(kernel: Kernel, lane: Loop | None, strides: dict[Access, dict[Loop, int]], machine: Machine) -> Nest:
+    """The nest whose vectors run along `lane`, with an estimate of its cycles."""
+    lanes = min(lanes_of(kernel, machine), lane.size) if lane else 1
+    outside = _outside(kernel) if lane not in kernel.depth else []
+    cost = sum(expr.cost for expr in kernel.epilogue()) + len(kernel.stores)
+    if kernel.depth:
+        cycles, extents = tile(kernel, lane, machine)
+    else:
+        cycles, extents = 0, {lane: min(lane.size, lanes * (4 if cost < 8 else 2 if cost < 40 else 1))} if lane else {}
+        crossed = [strides[a] for a in outside if abs(strides[a].get(lane, 0)) > NEAR]  # type: ignore[arg-type]
+        rows = [o for s in crossed for o in kernel.loops if s.get(o) == 1 and o.size >= 4 and not kernel.serial]
+        if rows and lane:
+            extents = {lane: lanes, rows[0]: min(rows[0].size, lanes_of(kernel, machine) if cost < 60 else 4)}
+
+    def crossing(access: Access) -> float:
+        """Extra cycles for each vector that is not a run of neighbours."""
+        step = strides[access].get(lane, 0)  # type: ignore[arg-type]
+        if any(lane in a.loops() for a in loads(walk(access.indirect()))):
+            return lanes
+        if step in (0, 1) or access.array is COUNTING:
+            return 0
+        if any(strides[access].get(loop) == 1 and extent >= 4 for loop, extent in extents.items()):
+            return 3
+        return min(lanes, 2 * abs(step))
+
+    share = -(-lane.size // lanes) / lane.size if lane else 1
+    cycles += kernel.work * share * sum(map(crossing, loads(kernel.body())))
+    cycles += kernel.size * (share if outside else 0.25) * (1 + cost / 2 + sum(map(crossing, outside)))
+    return Nest(kernel, lane, extents, None, cycles)
+
+
+def _depth_order(kernel: Kernel, lane: Loop | None, strides: dict[Access, dict[Loop, int]]) -> list[Loop]:
+    """Outermost first: by the steps of the largest operand, but with a long loop inside."""
+    read = loads(kernel.body())
+    largest = strides[max(read, key=lambda access: access.array.size)] if read else {}
+    order = sorted(kernel.depth, key=lambda loop: -abs(largest.get(loop, 0)))
+    inner = lane if lane in order else next((loop for loop in reversed(order) if loop.size >= 8), order[-1])
+    return sorted(order, key=lambda loop: loop is inner)
+
+
+def _parts(nest: Nest, machine: Machine) -> int:
+    """Into how many parts to cut the outermost depth loop: to stay in cache, keep precision, or feed threads."""
+    kernel = nest.kernel
+    outer, terms = _depth_order(kernel, nest.lane, strides_of(kernel))[0], points(kernel.depth)
+    tiles = points(kernel.loops) / math.prod(nest.extents.values())
+    if kernel.is_product:
+        panel = terms * 4 * sum(nest.extents.values())
+        wanted = 2 * panel / machine.l2 * 2 if panel > machine.l2 / 2 else 1
+    else:
+        wanted = terms / 1024 if terms > PRECISE_TERMS else 1
+        rows_apart = nest.lane is not outer and _is_outermost(outer, kernel)
+        wanted = max(wanted, 8 if rows_apart and kernel.work >= 1 << 16 and terms >= 64 else 1)
+    if tiles < 4 and nest.cycles > 2 * PARALLEL_CYCLES:
+        wanted = max(wanted, 8)
+    if wanted <= 1:
+        return 1
+    least = 64 if outer is nest.lane or len(kernel.depth) == 1 and kernel.is_product else 1
+    options = [n for n in range(2, int(min(outer.size // least, 4 * wanted)) + 1) if outer.size % n == 0]
+    return min(options, key=lambda n: max(n / wanted, wanted / n) + n % 2, default=1)
+
+
+def _is_outermost(loop: Loop, kernel: Kernel) -> bool:
+    return any(max(a.flat().terms, key=lambda t: abs(t[1]))[0] is loop for a in loads(kernel.body()) if a.loops())
+
+
+def _detach(nest: Nest, parts: int, strides: dict[Access, dict[Loop, int]]) -> Kernel:
+    """Make the kernel write its reductions as they are, in `parts`. Returns the kernel that does the rest."""
+    kernel = nest.kernel
+    outer, stores = _depth_order(kernel, nest.lane, strides)[0], kernel.stores
+    first = strides[stores[0].access]
+    own = sorted(kernel.loops, key=lambda loop: (loop is nest.lane, -abs(first.get(loop, 0))))
+    part = Loop(1)
+    if parts == outer.size:
+        part = outer
+    elif parts > 1:
+        part = kernel.split(outer, outer.size // parts)
+    if parts > 1:
+        kernel.depth.remove(part)
+        kernel.loops.insert(0, part)
+    copies = {loop: Loop(loop.size) for loop in (part, *own)}
+    finish = Kernel(f"{kernel.name} (finish)", [copies[loop] for loop in own], [copies[part]])
+    partials = []
+    for reduction in kernel.reductions():
+        array = Array(tuple(loop.size for loop in copies), reduction.dtype)
+        array.strides = row_major(array.shape)
+        whole = Expr("reduce", reduction.dtype, reduction.args, reduction.detail)
+        partials.append(Store(Access(array, tuple(map(running, copies))), whole))
+        read = load(array, tuple(map(running, copies.values())))
+        reduction.become(Expr("reduce", reduction.dtype, (read,), reduction.detail) if parts > 1 else read)
+    finish.set_stores(stores).substitute({loop: ((copy, 1),) for loop, copy in copies.items()})
+    kernel.set_stores(partials)
+    return finish
+
+
+def _widen_sums(kernel: Kernel) -> None:
+    for expr in kernel.reductions():
+        if expr.detail == "sum" and expr.dtype is float32:
+            wide = Expr("reduce", float64, (Expr("cast", float64, expr.args),), "sum")
+            expr.become(Expr("cast", float32, (wide,)))
+    kernel.set_stores(kernel.stores)
+
+
+def _order_loops(nest: Nest, strides: dict[Access, dict[Loop, int]], machine: Machine) -> None:
+    kernel, lane = nest.kernel, nest.lane
+    if kernel.depth:
+        kernel.depth = _depth_order(kernel, lane, strides)
+    largest = strides[max(reversed(kernel.accesses), key=lambda a: (points(a.loops()), not a.array.base.home))]
+    if not kernel.serial:
+        kernel.loops.sort(key=lambda loop: (loop is lane, -abs(largest.get(loop, 1 << 60))))
+    else:
+        kernel.loops.sort(key=lambda loop: loop is lane)
+    operands = [access for access in loads(kernel.body()) if access.loops()]
+    if kernel.is_product and len(operands) == 2:
+        # One operand's tile stays while the other streams past it, so the other had better fit in the cache.
+        a, b = sorted(operands, key=lambda access: (lane in access.loops(), -access.array.size))
+        own = [loop for loop in kernel.loops if loop not in strides[a]]
+        if points(own) * points(kernel.depth) * b.array.dtype.itemsize > machine.l2 / 2:
+            a, b = b, a
+        kernel.loops.sort(
+            key=lambda loop: (loop not in strides[a], loop not in strides[b], -abs(strides[a].get(loop, 0)))
+        )
+
+
+def _shared(nest: Nest) -> Loop | None:
+    """The outermost loop that divides about evenly, so that a thread meets the same rows in kernel after kernel."""
+    if nest.cycles < PARALLEL_CYCLES:
+        return None
+
+    def larger_half(loop: Loop) -> float:
+        extent = nest.extents.get(loop, 1)
+        first = -(-loop.size // extent) // 2 * extent / loop.size
+        return max(0.57, first, 1 - first)
+
+    free = [loop for loop in nest.kernel.loops if loop not in nest.kernel.serial]
+    return min((loop for loop in free if loop.size > nest.extents.get(loop, 1)), key=larger_half, default=None)

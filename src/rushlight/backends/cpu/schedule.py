@@ -1,0 +1,64 @@
+"""Orders the fused kernels, and lets a new value take the memory of the one that it replaces."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .fusion import fuse
+from .kernel import Array, Kernel, Repeat, Step, copying, kernels, loads
+from .precedence import Precedence
+
+
+def schedule(steps: list[Step], replacements: Sequence[tuple[Array, Array]]) -> tuple[list[Step], set[Array]]:
+    """The steps in order, and those new arrays among the (old, new) `replacements` that now overwrite the old.
+
+    Nothing is overwritten until every index has been checked.
+    """
+    ordered, in_place = _arrange(steps, replacements, after_checks=True)
+    read = {array for kernel, _ in kernels(ordered) for array in kernel.reads()}
+    return _without_dead_stores(ordered, read), in_place
+
+
+def _arrange(
+    steps: list[Step], replacements: Sequence[tuple[Array, Array]], after_checks: bool
+) -> tuple[list[Step], set[Array]]:
+    for step in steps:
+        if isinstance(step, Repeat):
+            step.steps, in_place = _arrange(step.steps, step.carries, after_checks=False)
+            step.steps += [copying("carry", new, old) for old, new in step.carries if new not in in_place]
+            step.carries = []
+    order = fuse(steps)
+    readers: dict[Array, set[int]] = {}
+    for number, step in enumerate(order.steps):
+        for array in step.reads():
+            readers.setdefault(array, set()).add(number)
+    checks = {number for number, step in enumerate(order.steps) if after_checks and step.checks()}
+    in_place = {new for old, new in replacements if _overwrite(order, old, new, readers.get(old, set()), checks)}
+    return order.order(), in_place
+
+
+def _overwrite(order: Precedence, old: Array, new: Array, readers: set[int], checks: set[int]) -> bool:
+    if new not in order.writers:
+        return False
+    (number,) = order.writers[new]
+    kernel = order.steps[number]
+    assert isinstance(kernel, Kernel)
+    (target,) = (store.access for store in kernel.stores if store.access.array is new)
+    elsewhere = (a.array.base is old and (a.array is not old or a.index != target.index) for a in loads(kernel.exprs))
+    in_depth = (access.array.base is old for access in loads(kernel.body()))
+    if any(elsewhere) or any(in_depth) or number in checks or not order.can_wait(number, readers | checks):
+        return False
+    order.wait(number, readers | checks)
+    target.array = old
+    return True
+
+
+def _without_dead_stores(steps: list[Step], read: set[Array]) -> list[Step]:
+    for step in steps:
+        if isinstance(step, Repeat):
+            step.steps = _without_dead_stores(step.steps, read)
+        else:
+            live = [store for store, array in zip(step.stores, step.writes()) if array.home or array in read]
+            if len(live) < len(step.stores):
+                step.set_stores(live)
+    return [step for step in steps if step.writes()]
