@@ -9,10 +9,12 @@ from .containers import *
 from .convolution import *
 from .dropout import *
 from .embedding import *
+from .lazy import *
 from .linear import *
 from .loss import *
 from .module import Module as Module
 from .normalization import *
+from .padding import *
 from .parameter import Parameter as Parameter
 from .pooling import *
 from .recurrent import *

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from functools import partial, reduce
+from typing import TYPE_CHECKING, Any, Self
 
 from ..graph.kinds import float32, float64
-from ..tensors import Tensor, no_grad
+from ..tensors import Tensor, empty, no_grad
 from ..tensors.engine.tape import local
 from ..tensors.gradients import RemovableHandle, clear_gradients
+from .hooks import Hook, add_hook, call_with_hooks
 from .parameter import Parameter
-
-
-class IncompatibleKeys(NamedTuple):
-    missing_keys: list[str]
-    unexpected_keys: list[str]
+from .parts import TABLES, Parts
+from .state import IncompatibleKeys, entries, joined, load
 
 
 class Module:
@@ -28,13 +27,17 @@ class Module:
     _buffers: dict[str, Tensor | None]
     _modules: dict[str, Any]
     _non_persistent_buffers: set[str]
-    _forward_hooks: dict[Any, Callable[..., Any]]
-    _forward_pre_hooks: dict[Any, Callable[..., Any]]
+    _forward_hooks: dict[Any, Hook]  # these two hold the backward hooks as well, so that a call has less to check
+    _forward_pre_hooks: dict[Any, Hook]
     training: bool
 
     def __init__(self) -> None:
-        vars(self).update(training=True, _parameters={}, _buffers={}, _modules={}, _non_persistent_buffers=set())
-        vars(self).update(_forward_hooks={}, _forward_pre_hooks={})
+        vars(self).update({table: Parts(self, {}) for table in TABLES}, _non_persistent_buffers=set())
+        vars(self).update(training=True, _forward_hooks={}, _forward_pre_hooks={})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        vars(self).update({table: Parts(self, state[table]) for table in TABLES})
 
     if TYPE_CHECKING:
         forward: Callable[..., Any]
@@ -45,8 +48,8 @@ class Module:
         def forward(self, *args: Any, **kwargs: Any) -> Any:
             raise NotImplementedError(f"{type(self).__name__} needs a forward method")
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        forward = self._forward_with_hooks if self._forward_hooks or self._forward_pre_hooks else self.forward
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        forward = partial(call_with_hooks, self) if self._forward_hooks or self._forward_pre_hooks else self.forward
         thread = local.thread
         if thread.in_module:
             return forward(*args, **kwargs)
@@ -58,33 +61,38 @@ class Module:
         finally:
             thread.in_module = False
 
-    def _forward_with_hooks(self, *args: Any, **kwargs: Any) -> Any:
-        for hook in list(self._forward_pre_hooks.values()):
-            changed = hook(self, args)
-            if changed is not None:
-                args = changed if isinstance(changed, tuple) else (changed,)
-        output = self.forward(*args, **kwargs)
-        for hook in list(self._forward_hooks.values()):
-            changed = hook(self, args, output)
-            output = output if changed is None else changed
-        return output
-
-    def register_forward_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+    def register_forward_hook(
+        self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False
+    ) -> RemovableHandle:
         """Call `hook(module, inputs, output)` after each `forward`; what it returns replaces the output."""
-        return RemovableHandle(self._forward_hooks, hook)
+        return add_hook(self._forward_hooks, Hook(hook, with_kwargs), prepend)
 
-    def register_forward_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+    def register_forward_pre_hook(
+        self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False
+    ) -> RemovableHandle:
         """Call `hook(module, inputs)` before each `forward`; what it returns replaces the inputs."""
-        return RemovableHandle(self._forward_pre_hooks, hook)
+        return add_hook(self._forward_pre_hooks, Hook(hook, with_kwargs), prepend)
+
+    def register_full_backward_hook(self, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
+        """Call `hook(module, grad_input, grad_output)` in the backward pass; what it returns replaces `grad_input`."""
+        return add_hook(self._forward_hooks, Hook(hook, backward=True), prepend)
+
+    register_backward_hook = register_full_backward_hook
+
+    def register_full_backward_pre_hook(self, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
+        """Call `hook(module, grad_output)` in the backward pass; what it returns replaces `grad_output`."""
+        return add_hook(self._forward_pre_hooks, Hook(hook, backward=True), prepend)
 
     def _register(self, table: str, name: str, part: Any) -> None:
         if table not in vars(self):
             raise AttributeError(f"call super().__init__() in {type(self).__name__} before assigning {name!r}")
-        if not name or "." in name:
-            raise KeyError(f"{name!r} cannot name a part of a module: it is empty or contains a dot")
-        for other in {"_parameters", "_buffers", "_modules"} - {table}:
-            vars(self)[other].pop(name, None)
-        vars(self)[table][name] = vars(self)[name] = part
+        if not name or "." in name or name == "training" or callable(getattr(type(self), name, None)):
+            raise KeyError(f"{name!r} cannot name a part of a module: it is empty, has a dot, or would hide a method")
+        for other in TABLES:
+            if other != table:
+                vars(self)[other].pop(name, None)
+        self._non_persistent_buffers.discard(name)
+        vars(self)[table][name] = part
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
         if param is not None and not isinstance(param, Parameter):
@@ -96,12 +104,15 @@ class Module:
         if tensor is not None and not isinstance(tensor, Tensor):
             raise TypeError(f"the buffer {name!r} must be a tensor or None, not {type(tensor).__name__}")
         self._register("_buffers", name, tensor)
-        (self._non_persistent_buffers.discard if persistent else self._non_persistent_buffers.add)(name)
+        if not persistent:
+            self._non_persistent_buffers.add(name)
 
     def add_module(self, name: str, module: Module | None) -> None:
         if module is not None and not isinstance(module, Module):
             raise TypeError(f"the submodule {name!r} must be an nn.Module or None, not {type(module).__name__}")
         self._register("_modules", name, module)
+
+    register_module = add_module
 
     def __setattr__(self, name: str, value: Any) -> None:
         state = vars(self)
@@ -115,9 +126,24 @@ class Module:
             object.__setattr__(self, name, value)
 
     def __delattr__(self, name: str) -> None:
-        for table in (self._parameters, self._buffers, self._modules):
-            table.pop(name, None)
         object.__delattr__(self, name)
+        for table in TABLES:
+            vars(self)[table].pop(name, None)
+
+    def _part_at(self, target: str, expected: Any) -> Any:
+        part = reduce(getattr, target.split("."), self) if target else self
+        if not isinstance(part, expected):
+            raise AttributeError(f"{target!r} is a {type(part).__name__}, not a {expected.__name__}")
+        return part
+
+    def get_submodule(self, target: str) -> Module:
+        return self._part_at(target, Module)
+
+    def get_parameter(self, target: str) -> Parameter:
+        return self._part_at(target, Parameter)
+
+    def get_buffer(self, target: str) -> Tensor:
+        return self._part_at(target, Tensor)
 
     def named_children(self) -> Iterator[tuple[str, Module]]:
         seen = set()
@@ -136,10 +162,16 @@ class Module:
             if module is not None and not (remove_duplicate and module in seen):
                 seen.add(module)
                 yield name, module
-                stack += [(f"{name}.{key}" if name else key, child) for key, child in reversed(module._modules.items())]
+                stack += [(joined(name, key), child) for key, child in reversed(module._modules.items())]
 
     def modules(self) -> Iterator[Module]:
-        return (module for _, module in self.named_modules())
+        seen, stack = set[Any]([None]), [self]  # no names are built: `parameters()` may be called at every step
+        while stack:
+            module = stack.pop()
+            if module not in seen:
+                seen.add(module)
+                yield module
+                stack += reversed(module._modules.values())
 
     def _named(self, table: str, prefix: str, recurse: bool, unique: bool) -> Iterator[tuple[str, Any]]:
         seen = set()
@@ -147,7 +179,7 @@ class Module:
             for name, tensor in getattr(module, table).items():
                 if tensor is not None and not (unique and tensor in seen):
                     seen.add(tensor)
-                    yield f"{path}.{name}" if path else name, tensor
+                    yield joined(path, name), tensor
 
     def named_parameters(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
@@ -160,39 +192,27 @@ class Module:
         return self._named("_buffers", prefix, recurse, remove_duplicate)
 
     def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
-        return (parameter for _, parameter in self.named_parameters(recurse=recurse))
+        owners = self.modules() if recurse else (self,)
+        return iter({id(p): p for owner in owners for p in owner._parameters.values() if p is not None}.values())
 
     def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
         return (buffer for _, buffer in self.named_buffers(recurse=recurse))
 
-    def state_dict(self, *, prefix: str = "", keep_vars: bool = False) -> OrderedDict[str, Tensor]:
+    def state_dict(self, *, destination: Any = None, prefix: str = "", keep_vars: bool = False) -> dict[str, Tensor]:
         """Every parameter and persistent buffer by name. The tensors share the module's memory."""
-        state: OrderedDict[str, Tensor] = OrderedDict()
-        for path, module in self.named_modules(remove_duplicate=False):
-            for name, tensor in (module._parameters | module._buffers).items():
-                if tensor is not None and name not in module._non_persistent_buffers:
-                    state[prefix + (f"{path}.{name}" if path else name)] = tensor if keep_vars else tensor.detach()
+        state = OrderedDict() if destination is None else destination
+        for key, module, name in entries(self):
+            state[prefix + key] = getattr(module, name) if keep_vars else getattr(module, name).detach()
         return state
 
-    def load_state_dict(self, state_dict: Mapping[str, Tensor], strict: bool = True) -> IncompatibleKeys:
-        """Copy `state_dict` into the module. If anything does not fit, nothing is copied."""
-        own = self.state_dict(keep_vars=True)
-        keys = IncompatibleKeys([key for key in own if key not in state_dict], [k for k in state_dict if k not in own])
-        problems = [
-            f"{label} keys {names}" for label, names in zip(("missing", "unexpected"), keys) if strict and names
-        ]
-        shared = [(key, tensor, state_dict[key]) for key, tensor in own.items() if key in state_dict]
-        for key, tensor, new in shared:
-            if not isinstance(new, Tensor):
-                problems.append(f"{key} is a {type(new).__name__}, not a tensor")
-            elif new.shape != tensor.shape:
-                problems.append(f"size mismatch for {key}: {tuple(new.shape)} given, {tuple(tensor.shape)} expected")
-        if problems:
-            raise RuntimeError(f"cannot load this state into {type(self).__name__}: {'; '.join(problems)}")
-        with no_grad():
-            for _, tensor, new in shared:
-                tensor.copy_(new)
-        return keys
+    def load_state_dict(
+        self, state_dict: Mapping[str, Tensor], strict: bool = True, assign: bool = False
+    ) -> IncompatibleKeys:
+        """Copy `state_dict` into the module, or with `assign` take its tensors. It loads all or nothing."""
+        return load(self, state_dict, strict, assign)
+
+    def _before_load(self, state: dict[str, Tensor], prefix: str) -> None:
+        """A chance to adapt to `state`, or to fill a gap in it. This module's keys start with `prefix`."""
 
     def apply(self, fn: Callable[[Module], Any]) -> Self:
         """Call `fn` on every module, children before their parent."""
@@ -202,6 +222,8 @@ class Module:
         return self
 
     def train(self, mode: bool = True) -> Self:
+        if not isinstance(mode, bool):
+            raise ValueError(f"train() takes True or False, not a {type(mode).__name__}; it only sets the mode")
         self.training = mode
         for child in self.children():
             child.train(mode)
@@ -238,6 +260,12 @@ class Module:
 
     def float(self) -> Self:
         return self.to(float32)
+
+    def type(self, dst_type: Any) -> Self:
+        return self.to(empty(0).type(dst_type).dtype)
+
+    def compile(self, *args: Any, **options: Any) -> None:
+        """Every step is compiled already, so there is nothing to do."""
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         clear_gradients(self.parameters(), set_to_none)

@@ -62,6 +62,10 @@ class _ChannelNorm(_Norm):
         self.reset_running_stats()
         super().reset_parameters()
 
+    def _before_load(self, state: dict[str, Tensor], prefix: str) -> None:
+        if self.num_batches_tracked is not None:  # widely shared checkpoints are older than this buffer
+            state.setdefault(prefix + "num_batches_tracked", self.num_batches_tracked)
+
     def _check_rank(self, input: Tensor) -> None:
         if len(input._kind.shape) not in self._ranks:
             expected = " or ".join(map(str, self._ranks))

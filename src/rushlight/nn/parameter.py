@@ -12,3 +12,6 @@ class Parameter(Tensor):
         self._edge = None
         self.data = empty(0) if data is None else data
         self.requires_grad_(requires_grad)
+
+    def __repr__(self) -> str:
+        return f"Parameter containing:\n{super().__repr__()}"

@@ -11,7 +11,9 @@ from .margins import *
 from .multihead import *
 from .normalization import *
 from .padding import *
+from .patches import *
 from .pooling import *
 from .recurrent import *
 from .regression import *
 from .regularization import *
+from .resampling import *

@@ -76,9 +76,9 @@ class _Phase(NamedTuple):
 
 def _phases(size: int, kernel: int, stride: int, before: int, dilation: int) -> list[_Phase]:
     phases, common = [], math.gcd(stride, dilation)
-    for start in range(min(stride, size)):
+    for start in sorted({(k * dilation - before) % stride for k in range(kernel)}):
         taps = [k for k in range(kernel) if (start + before - k * dilation) % stride == 0]
-        if taps:
+        if start < size:
             first = (start + before - taps[-1] * dilation) // stride
             every = range(taps[0], kernel, stride // common)
             phases.append(_Phase(start, len(range(start, size, stride)), every, first, dilation // common))
@@ -183,7 +183,14 @@ def hashable(*options: Any) -> tuple[Any, ...]:
     return tuple([tuple(option) if type(option) is list else option for option in options])
 
 
-def _convolutions(rank: int) -> tuple[Any, Any]:
+def for_rank(rank: int, *functions: Any) -> tuple[Any, ...]:
+    """`functions`, renamed as PyTorch names their forms for `rank` spatial dimensions."""
+    for function in functions:
+        function.__name__ = function.__qualname__ = f"{function.__name__}{rank}d"
+    return functions
+
+
+def _convolutions(rank: int) -> tuple[Any, ...]:
     def conv(
         input: Tensor, weight: Tensor, bias: Tensor | None = None, stride: Sizes = 1, padding: Sizes | str = 0,
         dilation: Sizes = 1, groups: int = 1,
@@ -199,8 +206,7 @@ def _convolutions(rank: int) -> tuple[Any, Any]:
         options = hashable(stride, padding, output_padding, dilation, groups)
         return _conv_transpose(input, weight, bias, rank=rank, options=options)
 
-    conv.__name__, conv_transpose.__name__ = f"conv{rank}d", f"conv_transpose{rank}d"
-    return conv, conv_transpose
+    return for_rank(rank, conv, conv_transpose)
 
 
 conv1d, conv_transpose1d = _convolutions(1)

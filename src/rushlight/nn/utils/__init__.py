@@ -2,4 +2,5 @@
 
 from . import rnn as rnn
 from .clipping import *
+from .reparameterisation import *
 from .vectors import *
