@@ -114,3 +114,9 @@ def test_the_example_finds_the_gradient_four_ways(tmp_path):
     np.testing.assert_allclose([list(map(float, row.split()[-2:])) for row in table], [[1 / 49, -9 / 49]] * 5, 1e-8)
     assert (tmp_path / "autodiff.png").read_bytes().startswith(b"\x89PNG")
     assert "v0 -> v2" in (tmp_path / "autodiff.dot").read_text()
+
+
+def test_the_manual_runs_and_shows_what_is_printed(capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "autodiff.md").read_text()
+    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), {})
+    assert capsys.readouterr().out == "".join(re.findall(r"```\n(v0 .*?)```", manual, re.DOTALL))
