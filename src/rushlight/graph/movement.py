@@ -136,6 +136,8 @@ def windows(x: Node, sliding: tuple[Sliding, ...]) -> Node:
     lead, sizes = x.shape[: len(x.shape) - count], x.shape[len(x.shape) - count :]
     if any(size < s.reach for size, s in zip(sizes, sliding, strict=True)):
         raise ShapeError(f"a window of {tuple(s.reach for s in sliding)} is larger than its input of {sizes}")
+    # A stride or a dilation that is never taken may be of any size, and must not reach an address.
+    sliding = tuple(Sliding(s.size, min(s.stride, n), min(s.dilation, n)) for n, s in zip(sizes, sliding))
     positions = tuple((size - s.reach) // s.stride + 1 for size, s in zip(sizes, sliding))
     if all(s.size == s.stride and s.dilation == 1 for s in sliding):  # windows that tile are a reshape
         covered = (*lead, *(n * s.size for n, s in zip(positions, sliding)))
