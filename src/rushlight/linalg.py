@@ -10,7 +10,8 @@ from .graph.kinds import ShapeError
 from .tensors import Tensor, det, matmul, matrix_exp, matrix_power, slogdet
 from .tensors import inverse as inv
 from .tensors.ops.arguments import Dims, axis_of, shape_of
-from .tensors.ops.decompositions import cholesky, eigh, eigvalsh, qr, svd, svdvals
+from .tensors.ops.decompositions import cholesky, eigh, eigvalsh, qr, svdvals
+from .tensors.ops.decompositions import singular_value_decomposition as svd
 from .tensors.ops.host import LinAlgError
 from .tensors.ops.matrices import default_tolerance, pinv, solve, solve_triangular
 

@@ -38,7 +38,7 @@ def graph_operation(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def trace(function: Callable[..., Any], kinds: Sequence[Kind | None], static: dict[str, Any]) -> tuple[Graph, Any]:
-    """The graph of `function`, from the operands that are not None to the results that are not, and what it returned."""
+    """The graph of `function`, between the operands and results that are not None, and what it returned."""
     with Tracer(baking=True) as tracer:
         operands = [kind and wrap(tracer.input(kind)) for kind in kinds]
         inputs = [operand._read() for operand in operands if operand is not None]

@@ -89,10 +89,11 @@ def can_write_at_once(x: Tensor, operands: Sequence[Tensor]) -> bool:
         return False
     if thread.grad_enabled and any(t.requires_grad for t in (base, *operands, *((x,) if x._edge else ()))):
         return False
-    if base._cell.pinned is not None or (base._kind.nbytes >= _LARGE and base._is_plain_data()):
+    if base._cell.pinned is not None:
         return True
-    filling = base._cell.version >= _MANY_WRITES  # a loop is filling it piece by piece
-    return all(map(Tensor._is_plain_data, operands)) and (filling or base._is_plain_data())
+    # A small base that is still to be computed is part of a step, unless a loop is filling it piece by piece.
+    settled = base._cell.version >= _MANY_WRITES or base._is_plain_data()
+    return settled and (base._kind.nbytes >= _LARGE or all(map(Tensor._is_plain_data, operands)))
 
 
 def writable(x: Tensor) -> np.ndarray:

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core import Tensor
-from . import arithmetic, conversion, functions, indexing, joining, products, shapes, special
+from . import arithmetic, conversion, cumulative, functions, indexing, joining, products, shapes, special
 
 __all__ = [
     "absolute", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "argwhere", "clip", "concat",
     "concatenate", "divide", "fix", "ger", "greater", "greater_equal", "less", "less_equal", "moveaxis", "multiply",
-    "negative", "not_equal", "row_stack", "sgn", "spmm", "subtract", "swapaxes", "swapdims",
+    "negative", "not_equal", "row_stack", "sgn", "spmm", "subtract", "swapaxes", "swapdims", "trapz",
 ]  # fmt: skip
 
 
@@ -37,6 +37,6 @@ swapaxes, swapdims = _alias("swapaxes", shapes.transpose), _alias("swapdims", sh
 moveaxis, ger = _alias("moveaxis", shapes.movedim), _alias("ger", products.outer)
 argwhere = _alias("argwhere", indexing.nonzero)
 concat = concatenate = joining.cat
-row_stack, spmm = joining.vstack, products.mm
+row_stack, spmm, trapz = joining.vstack, products.mm, cumulative.trapezoid
 _alias("nelement", conversion.numel)
 _alias("ndimension", shapes.dim)

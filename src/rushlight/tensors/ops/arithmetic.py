@@ -76,12 +76,16 @@ def _whole(build: Callable[..., Node]) -> Callable[..., Node]:
     return checked
 
 
+def _opposed(rest: Node, divisor: Node) -> Node:
+    return e.ne(rest, 0) & e.ne(rest < 0, divisor < 0)
+
+
 def _remainder(a: Node, b: Node) -> Node:
     """With the sign of the divisor, as in Python."""
     if not a.dtype.is_floating_point:
         return a - e.floor_divide(a, b) * b
     rest = e.fmod(a, b)
-    return e.where(e.ne(rest, 0) & e.ne(rest < 0, b < 0), rest + b, rest)
+    return e.where(_opposed(rest, b), rest + b, rest)
 
 
 def _fmod(a: Node, b: Node) -> Node:
@@ -103,7 +107,9 @@ def flat(value: Node, *operands: Node) -> Node:
 def _floor_divide(a: Node, b: Node) -> Node:
     if not a.dtype.is_floating_point:
         return e.floor_divide(a, b)
-    return flat(e.where(e.eq(b, 0), a / b, e.rint((a - _remainder(a, b)) / b)), a, b)
+    rest = e.fmod(a, b)
+    quotient = e.rint((a - rest) / b) - e.cast(_opposed(rest, b), a.dtype)
+    return flat(e.where(e.eq(b, 0), a / b, quotient), a, b)
 
 
 def truncated(x: Node) -> Node:
@@ -172,7 +178,7 @@ def bitwise_not(input: Tensor) -> Tensor:
 @graph_operation
 def _fixed_power(x: Node, *, exponent: float, floating: bool) -> Node:
     """By repeated squaring, and a square root for a half."""
-    (x,) = promoted(x, floating=floating)
+    (x,) = promoted(e.cast(x, int64) if x.dtype is bool_ else x, floating=floating)
     if exponent < 0 and not x.dtype.is_floating_point:
         raise RuntimeError("pow: integers cannot be raised to a negative integer power")
     out, square, whole = e.sqrt(x) if exponent % 1 else None, x, int(abs(exponent))
@@ -229,8 +235,8 @@ def masked_fill(input: Tensor, mask: Tensor, value: Any) -> Tensor:
 def _clamp(x: Node, low: Node | None, high: Node | None) -> Node:
     x, *bounds = promoted(x, *(bound for bound in (low, high) if bound is not None))
     if low is not None:
-        x = e.where(x < bounds[0], bounds[0], x)
-    return x if high is None else e.where(x > bounds[-1], bounds[-1], x)
+        x = e.where((x < bounds[0]) | e.ne(bounds[0], bounds[0]), bounds[0], x)
+    return x if high is None else e.where((x > bounds[-1]) | e.ne(bounds[-1], bounds[-1]), bounds[-1], x)
 
 
 @method_and_in_place

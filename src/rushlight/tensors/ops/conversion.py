@@ -69,6 +69,12 @@ def cpu(self: Tensor) -> Tensor:
 
 
 @method
+def pin_memory(self: Tensor) -> Tensor:
+    """Pinning only speeds up copies to a GPU, and there is none."""
+    return self
+
+
+@method
 def cuda(self: Tensor, *args: Any, **options: Any) -> Tensor:
     return self.to(device("cuda"))
 

@@ -36,5 +36,10 @@ def __deepcopy__(self: Tensor, memo: dict[int, Any]) -> Tensor:
 
 
 @method
+def __copy__(self: Tensor) -> Tensor:
+    return _rebuild(type(self), self.detach(), self.requires_grad, _attributes(self))
+
+
+@method
 def __reduce_ex__(self: Tensor, protocol: Any) -> tuple[Any, ...]:
     return _rebuild, (type(self), self._array().copy(), self.requires_grad, _attributes(self))

@@ -76,7 +76,8 @@ def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> ValuesAndIndice
         return len(row) - 1 - first[counts.argmax()]
 
     axis = axis_of(dim, input.ndim)
-    index = tensor(np.apply_along_axis(place, axis, np.atleast_1d(input._array())), int64)
+    rows = np.moveaxis(np.atleast_1d(input._array()), axis, -1)
+    index = tensor([place(rows[i]) for i in np.ndindex(rows.shape[:-1])], int64).reshape(rows.shape[:-1])
     index = index.unsqueeze(axis) if input.ndim else index
     values = input.gather(axis, index)
     return ValuesAndIndices(values, index) if keepdim else ValuesAndIndices(values.squeeze(axis), index.squeeze(axis))

@@ -48,7 +48,10 @@ def tensor(data: Any, dtype: Any = None, device: Any = None, requires_grad: bool
         if first.numel() == 1:  # in a list, a tensor with one element counts as a number
             array = array.reshape(array.shape[: array.ndim - first.ndim]) if first is not data else array
     else:
-        array = np.asarray(data)
+        try:
+            array = np.asarray(data)
+        except RuntimeError:  # a later item is a tensor that requires grad
+            array = np.asarray(_plain(data))
     if array.dtype.kind not in "biuf":
         raise TypeError(f"a tensor holds numbers, and this data is of type {array.dtype}")
     if dtype is not None:

@@ -19,7 +19,7 @@ from .joining import cat
 from .reductions import ValuesAndIndices, accumulator
 from .special import log_of_sum
 
-__all__ = ["cummax", "cummin", "cumprod", "cumsum", "diff", "logcumsumexp"]
+__all__ = ["cummax", "cummin", "cumprod", "cumsum", "diff", "logcumsumexp", "trapezoid"]
 
 _SHORT_AXIS, _SMALL_SQUARE = 64, 1 << 22
 
@@ -121,3 +121,10 @@ def diff(
         later, earlier = x.narrow(dim, 1, x.shape[dim] - 1), x.narrow(dim, 0, x.shape[dim] - 1)
         x = later ^ earlier if x.dtype is bool_ else later - earlier
     return x
+
+
+def trapezoid(y: Tensor, x: Tensor | None = None, *, dx: float = 1, dim: int = -1) -> Tensor:
+    """The integral along `dim` by the trapezoidal rule, over the points `x` or points `dx` apart."""
+    rows = y.movedim(dim, -1)
+    widths = dx if x is None else diff(x if x.ndim == 1 else x.movedim(dim, -1))
+    return ((rows[..., 1:] + rows[..., :-1]) * widths).sum(-1) / 2

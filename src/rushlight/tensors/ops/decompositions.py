@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core import Tensor
+from ..core import Tensor, method
 from ..operation import operation, pullback_of
 from .arithmetic import where
 from .host import on_host
 from .joining import cat
 from .matrices import check_matrix, identity_like, solve_triangular
+
+__all__ = ["svd"]
 
 
 class QR(NamedTuple):
@@ -150,7 +152,7 @@ def _svd_pullback(g: Tensor, out: Tensor, a: Tensor) -> Tensor:
     return (u @ middle + _over(gu - u @ left, s)) @ v.mT + u @ _over(gv - v @ right, s).mT
 
 
-def svd(A: Tensor, full_matrices: bool = True) -> SVD:
+def singular_value_decomposition(A: Tensor, full_matrices: bool = True) -> SVD:
     """U, S and Vh for which U @ diag(S) @ Vh = A, with S descending."""
     rows, columns = check_matrix("svd", A, square=False).shape[-2:]
     u, s, v = (part.clone() for part in _svd(A).split([rows, 1, columns], -2))
@@ -158,4 +160,17 @@ def svd(A: Tensor, full_matrices: bool = True) -> SVD:
 
 
 def svdvals(A: Tensor) -> Tensor:
-    return svd(A, full_matrices=False).S
+    return singular_value_decomposition(A, full_matrices=False).S
+
+
+class OldSVD(NamedTuple):
+    U: Tensor
+    S: Tensor
+    V: Tensor
+
+
+@method
+def svd(input: Tensor, some: bool = True) -> OldSVD:
+    """`torch.svd`, which gives V where `linalg.svd` gives its transpose."""
+    u, s, vh = singular_value_decomposition(input, full_matrices=not some)
+    return OldSVD(u, s, vh.mT)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,12 @@ from ..promotion import get_default_dtype
 from .arguments import as_dtype, axis_of, finish
 from .creation import positions, tensor
 from .inplace import method_and_in_place
+from .joining import atleast_2d, cat
+from .shapes import spread
 
-__all__ = ["diag", "diag_embed", "diagonal", "eye", "trace", "tril", "tril_indices", "triu", "triu_indices"]
+__all__ = [
+    "block_diag", "diag", "diag_embed", "diagonal", "eye", "trace", "tril", "tril_indices", "triu", "triu_indices",
+]  # fmt: skip
 
 
 @graph_operation
@@ -103,3 +108,12 @@ def fill_diagonal_(self: Tensor, fill_value: Any) -> Tensor:
         raise NotImplementedError(f"fill_diagonal_ takes a matrix, not {tuple(self.shape)}")
     diagonal(self).fill_(fill_value)
     return self
+
+
+def block_diag(*tensors: Tensor) -> Tensor:
+    """The matrices along a diagonal, and zeros elsewhere."""
+    blocks = atleast_2d(tensors)
+    if not blocks or any(block.ndim > 2 for block in blocks):
+        raise ShapeError(f"block_diag takes at least one matrix, not {[tuple(x.shape) for x in tensors]}")
+    ends = list(accumulate((block.shape[1] for block in blocks), initial=0))
+    return cat([spread(block, before=(a,), after=(ends[-1] - b,)) for block, (a, b) in zip(blocks, pairwise(ends))])

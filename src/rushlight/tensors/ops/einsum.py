@@ -7,7 +7,8 @@ from string import ascii_letters
 from typing import Any
 
 from ...graph import movement, reduction
-from ...graph.kinds import ShapeError
+from ...graph.elementwise import cast
+from ...graph.kinds import ShapeError, int64
 from ...graph.node import Node
 from ..core import Tensor, method
 from ..operation import graph_operation
@@ -90,7 +91,10 @@ def _einsum(*operands: Node, equation: str) -> Node:
         second = next((term for term in rest if set(term[1]) & set(first[1])), rest[0])  # put off outer products
         rest.remove(second)
         first = _product(first, second, out + "".join(names for _, names in rest))
-    return _arranged(*_keeping(*first, out), out)
+    x, names = first
+    if not x.dtype.is_floating_point and set(names) - set(out):
+        x = cast(x, int64)  # as `sum` does
+    return _arranged(*_keeping(x, names, out), out)
 
 
 def einsum(equation: str, *operands: Any) -> Tensor:

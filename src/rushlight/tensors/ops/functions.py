@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 
 from ...graph import elementwise as e
-from ...graph.kinds import bool_
+from ...graph.kinds import bool_, int64
 from ...graph.node import Node, constant
 from ..core import Tensor, apply
 from ..engine.calls import Operation
@@ -59,7 +59,7 @@ reciprocal = unary("reciprocal", lambda x: 1 / x)
 atan2 = binary("atan2", e.atan2, floating=True)
 abs = unary("abs", e.absolute, floating=False)
 sign = unary("sign", _sign, floating=False)
-square = unary("square", lambda x: x * x, floating=False)
+square = unary("square", lambda x: e.cast(x, int64) if x.dtype is bool_ else x * x, floating=False)
 floor, ceil = _rounding("floor", e.floor), _rounding("ceil", lambda x: -e.floor(-x))
 _round = _rounding("round", e.rint)
 trunc, frac = _rounding("trunc", truncated), unary("frac", lambda x: x - truncated(x))

@@ -13,6 +13,10 @@ from ..operation import graph_operation
 
 __all__: list[str] = []
 
+_NEVER_IN_PLACE = {
+    "fmax", "fmin", "isfinite", "isinf", "isnan", "isneginf", "isposinf", "logaddexp", "maximum", "minimum",
+}  # fmt: skip
+
 
 @graph_operation
 def _copy(x: Node, *, kind: Kind) -> Node:
@@ -62,7 +66,8 @@ def in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 def method_and_in_place(function: Function) -> Function:
     """Make `function` a method of `Tensor`, and so its in-place form, whose name ends in an underscore."""
-    method(in_place(function))
+    if function.__name__ not in _NEVER_IN_PLACE:
+        method(in_place(function))
     return method(function)
 
 

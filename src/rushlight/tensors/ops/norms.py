@@ -8,10 +8,11 @@ from typing import Any
 from ...graph.kinds import Axes, ShapeError
 from ..core import Tensor, method
 from ..operation import operation
-from .arguments import Dims, axes_of
+from .arguments import Dims, axes_of, axis_of
 from .arithmetic import where
+from .inplace import method_and_in_place
 
-__all__ = ["cdist", "dist", "norm"]
+__all__ = ["cdist", "dist", "norm", "renorm"]
 
 
 @operation
@@ -59,3 +60,12 @@ def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = "use_mm_fo
         raise ValueError(f"cdist: unknown compute_mode {compute_mode!r}")
     rows = max((*x1.shape[-2:-1], *x2.shape[-2:-1]), default=0)
     return _cdist(x1, x2, p=float(p), by_product=p == 2 and rows > _MORE_ROWS_THAN.get(compute_mode, math.inf))
+
+
+@method_and_in_place
+def renorm(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
+    """Scale down each slice along `dim` whose norm is above `maxnorm`."""
+    if input.ndim < 2:
+        raise ShapeError(f"renorm needs at least two dimensions, not {tuple(input.shape)}")
+    norms = norm(input, p, [axis for axis in range(input.ndim) if axis != axis_of(dim, input.ndim)], keepdim=True)
+    return input * where(norms > maxnorm, maxnorm / (norms + 1e-7), 1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import Any
 
@@ -18,8 +19,8 @@ from .joining import cat, stack
 from .shapes import windows
 
 __all__ = [
-    "broadcast_shapes", "broadcast_tensors", "broadcast_to", "cartesian_prod", "fliplr", "flipud", "meshgrid",
-    "repeat_interleave", "roll", "rot90", "tile",
+    "broadcast_shapes", "broadcast_tensors", "broadcast_to", "cartesian_prod", "combinations", "fliplr", "flipud",
+    "meshgrid", "repeat_interleave", "roll", "rot90", "tile",
 ]  # fmt: skip
 
 
@@ -132,3 +133,11 @@ def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[Tensor, ...]:
 def cartesian_prod(*tensors: Tensor) -> Tensor:
     """A row for each way of taking one element from every vector."""
     return stack(meshgrid(*tensors), -1).flatten(0, -2) if len(tensors) > 1 else tensors[0]
+
+
+def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> Tensor:
+    """A row for each way of choosing `r` elements of a vector."""
+    if input.ndim != 1:
+        raise ShapeError(f"combinations takes a vector, not {tuple(input.shape)}")
+    choose = itertools.combinations_with_replacement if with_replacement else itertools.combinations
+    return input[tensor(list(choose(range(len(input)), r)), int).reshape(-1, r)]
