@@ -25,7 +25,7 @@ def _luma(images: Images) -> np.ndarray:
     pixels = images.pixels
     if pixels.shape[1] == 1:
         return pixels
-    red, green, blue = np.float32([0.299, 0.587, 0.114])  # type: ignore[arg-type, misc]
+    red, green, blue = np.array([0.299, 0.587, 0.114], np.float32)
     return red * pixels[:, :1] + green * pixels[:, 1:2] + blue * pixels[:, 2:]
 
 

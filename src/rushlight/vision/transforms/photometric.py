@@ -64,7 +64,7 @@ class ColorJitter(Touchup):
         changes = [partial(_jitter, change, limits, random) for change, limits in zip(every, ranges) if limits]
         for turn in random.random((len(changes), len(images.pixels))).argsort(0):
             for i, change in enumerate(changes):
-                images = sometimes(images, turn == i, change)
+                images = sometimes(images, np.equal(turn, i), change)
         return images
 
 
