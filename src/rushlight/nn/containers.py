@@ -11,7 +11,7 @@ from ..tensors import Tensor
 from .module import Module
 from .parameter import Parameter
 
-__all__ = ["DataParallel", "ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
+__all__ = ["ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
 
 _ORDINARY_CALL = Module.__call__
 
@@ -205,16 +205,3 @@ class ParameterDict(_OfParameters, _Dictionary):
     def __init__(self, parameters: Any = None) -> None:
         super().__init__()
         self.update(parameters or ())
-
-
-class DataParallel(Module):
-    """Calls `module`, as PyTorch's does on a machine with no GPU. The keys of its state start with "module."."""
-
-    def __init__(self, module: Module, device_ids: Any = None, output_device: Any = None, dim: int = 0) -> None:
-        super().__init__()
-        if device_ids or output_device is not None:
-            raise NotImplementedError("DataParallel has no devices to spread over; leave out the device arguments")
-        self.module, self.dim = module, dim
-
-    def forward(self, *inputs: Any, **kwargs: Any) -> Any:
-        return self.module(*inputs, **kwargs)

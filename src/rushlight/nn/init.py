@@ -166,3 +166,10 @@ def _by_fan_in(weight: Tensor, bias: Tensor | None) -> None:
     for parameter in (weight, bias):
         if parameter is not None:
             uniform_(parameter, -bound, bound)
+
+
+# The older names, which scripts still use.
+uniform, normal, constant = uniform_, normal_, constant_
+eye, dirac, orthogonal, sparse = eye_, dirac_, orthogonal_, sparse_
+xavier_uniform, xavier_normal = xavier_uniform_, xavier_normal_
+kaiming_uniform, kaiming_normal = kaiming_uniform_, kaiming_normal_

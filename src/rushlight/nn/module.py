@@ -107,6 +107,9 @@ class Module:
         if not persistent:
             self._non_persistent_buffers.add(name)
 
+    def _register_tensor(self, name: str, tensor: Tensor) -> None:
+        self._register("_parameters" if isinstance(tensor, Parameter) else "_buffers", name, tensor)
+
     def add_module(self, name: str, module: Module | None) -> None:
         if module is not None and not isinstance(module, Module):
             raise TypeError(f"the submodule {name!r} must be an nn.Module or None, not {type(module).__name__}")

@@ -66,6 +66,10 @@ class _ChannelNorm(_Norm):
         if self.num_batches_tracked is not None:  # widely shared checkpoints are older than this buffer
             state.setdefault(prefix + "num_batches_tracked", self.num_batches_tracked)
 
+    def extra_repr(self) -> str:
+        *options, tracked, bias = super().extra_repr().split(", ")
+        return ", ".join([*options, bias, tracked])
+
     def _check_rank(self, input: Tensor) -> None:
         if len(input._kind.shape) not in self._ranks:
             expected = " or ".join(map(str, self._ranks))

@@ -1,5 +1,6 @@
 """Layers and losses as functions, under PyTorch's names."""
 
+from ..missing import module_getattr as _module_getattr
 from .activation import *
 from .attention import *
 from .classification import *
@@ -17,3 +18,5 @@ from .recurrent import *
 from .regression import *
 from .regularization import *
 from .resampling import *
+
+__getattr__ = _module_getattr(__name__)

@@ -248,17 +248,20 @@ def log_softmax(input: Tensor, dim: int | None = None, *, dtype: Any = None) -> 
 
 
 @operation
-def _gumbel_softmax(logits: Tensor, noise: Tensor, tau: Any, *, hard: bool, dim: int) -> Tensor:
-    soft = ((logits - (-noise.clamp(min=1e-20).log()).log()) / tau).softmax(dim)
+def _gumbel_softmax(logits: Tensor, noise: Tensor, tau: Any, *, hard: bool, eps: float, dim: int) -> Tensor:
+    soft = ((logits - (-noise.clamp(min=eps).log()).log()) / tau).softmax(dim)
     if not hard:
         return soft
     classes = arange(soft.shape[dim]).reshape(-1, *[1] * (soft.ndim - 1 - dim % soft.ndim))
     return (classes == soft.argmax(dim, keepdim=True)) + (soft - soft.detach())
 
 
-def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, *, dim: int = -1) -> Tensor:
-    """A relaxed one-hot sample (Jang, Gu and Poole, 2017). A `hard` one is one-hot, with the relaxed one's gradient."""
-    return _gumbel_softmax(logits, rand(logits.shape, dtype=logits.dtype), tau, hard=hard, dim=dim)
+def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1) -> Tensor:
+    """A relaxed one-hot sample (Jang, Gu and Poole, 2017). A `hard` one is one-hot, with the relaxed one's gradient.
+
+    `eps` is the floor of the uniform noise, whose logarithm is taken.
+    """
+    return _gumbel_softmax(logits, rand(logits.shape, dtype=logits.dtype), tau, hard=hard, eps=eps, dim=dim)
 
 
 relu_, leaky_relu_, elu_, hardtanh_ = (partial(f, inplace=True) for f in (relu, leaky_relu, elu, hardtanh))

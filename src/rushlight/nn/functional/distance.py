@@ -15,9 +15,10 @@ def _normalize(x: Tensor, *, p: float, axes: Axes, eps: float) -> Tensor:
     return x / x.norm(p, axes, keepdim=True).clamp(min=eps)
 
 
-def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12) -> Tensor:
+def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12, out: Tensor | None = None) -> Tensor:
     """x / max(|x|, eps), with the `p`-norm along `dim`."""
-    return _normalize(input, p=p, axes=axes_of(dim, input.ndim), eps=eps)
+    result = _normalize(input, p=p, axes=axes_of(dim, input.ndim), eps=eps)
+    return result if out is None else out.copy_(result)
 
 
 @operation

@@ -11,7 +11,7 @@ from typing import Any
 from ...tensors import Tensor, no_grad, stack, tensor
 from ...tensors.operation import operation, update
 
-__all__ = ["clip_grad_norm_", "clip_grad_value_", "clip_grads_with_norm_", "get_total_norm"]
+__all__ = ["clip_grad_norm", "clip_grad_norm_", "clip_grad_value_", "clip_grads_with_norm_", "get_total_norm"]
 
 Tensors = Tensor | Iterable[Tensor]
 
@@ -74,6 +74,9 @@ def clip_grad_norm_(
     if gradients:
         _clip_norm(gradients, (max_norm, norm))
     return norm
+
+
+clip_grad_norm = clip_grad_norm_  # its older name
 
 
 def clip_grad_value_(parameters: Tensors, clip_value: float, foreach: bool | None = None) -> None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from ...tensors import Tensor, no_grad, randn
+from ...tensors import Tensor, randn
 from ...tensors.operation import operation, update
 from ..functional import normalize
 from ..module import Module
@@ -38,8 +38,7 @@ class _Computed:
     def attach(self, module: AnyModule, *sources: Tensor) -> AnyModule:
         delattr(module, self.name)
         for suffix, source in zip(self.suffixes, sources):
-            register: Any = module.register_parameter if isinstance(source, Parameter) else module.register_buffer
-            register(self.name + suffix, source)
+            module._register_tensor(self.name + suffix, source)
         vars(module)[self.name] = self.initial(*sources).detach()
         module.register_forward_pre_hook(self)
         return module
@@ -56,7 +55,7 @@ class _Computed:
         raise ValueError(f"this normalisation was not applied to {name!r} of {type(module).__name__}")
 
 
-def _norm_except(x: Tensor, dim: int | None) -> Tensor:
+def norm_except(x: Tensor, dim: int | None) -> Tensor:
     if dim is None or dim == -1:  # PyTorch's two spellings of "the whole tensor"
         return x.norm()
     others = [axis for axis in range(x.ndim) if axis != dim % x.ndim]
@@ -64,8 +63,8 @@ def _norm_except(x: Tensor, dim: int | None) -> Tensor:
 
 
 @operation
-def _scaled_direction(length: Tensor, direction: Tensor, *, dim: int | None) -> Tensor:
-    return direction * (length / _norm_except(direction, dim))
+def scaled_direction(length: Tensor, direction: Tensor, *, dim: int | None) -> Tensor:
+    return direction * (length / norm_except(direction, dim))
 
 
 class _WeightNorm(_Computed):
@@ -76,54 +75,81 @@ class _WeightNorm(_Computed):
         self.dim = dim
 
     def weight(self, *sources: Tensor) -> Tensor:
-        return _scaled_direction(*sources, dim=self.dim)
+        return scaled_direction(*sources, dim=self.dim)
 
 
 def weight_norm(module: AnyModule, name: str = "weight", dim: int | None = 0) -> AnyModule:
     """weight = weight_g * weight_v / |weight_v|, with a length for each index of `dim` (Salimans and Kingma, 2016)."""
     weight = module.get_parameter(name).detach()
-    return _WeightNorm(name, dim).attach(module, Parameter(_norm_except(weight, dim)), Parameter(weight))
+    return _WeightNorm(name, dim).attach(module, Parameter(norm_except(weight, dim)), Parameter(weight))
 
 
 def remove_weight_norm(module: AnyModule, name: str = "weight") -> AnyModule:
     return _WeightNorm.detach(module, name)
 
 
-def _as_matrix(weight: Tensor, dim: int) -> Tensor:
-    return weight.movedim(dim, 0).reshape(weight.shape[dim], -1)
+class SingularVectors(NamedTuple):
+    """How power iteration finds a weight's leading singular vectors, `u` along `dim` and `v` along all the rest."""
+
+    dim: int
+    steps: int
+    eps: float
+    left_first: bool
+
+    @classmethod
+    def of(cls, module: Module, dim: int | None, steps: int, eps: float, left_first: bool) -> SingularVectors:
+        if steps < 1:
+            raise ValueError(f"n_power_iterations must be positive, not {steps}")
+        return cls(int(getattr(module, "transposed", False)) if dim is None else dim, steps, eps, left_first)
+
+    def matrix(self, weight: Tensor) -> Tensor:
+        return weight.movedim(self.dim, 0).reshape(weight.shape[self.dim], -1)
+
+    def unit(self, vector: Tensor) -> Tensor:
+        return normalize(vector, dim=0, eps=self.eps)
+
+    def start(self, weight: Tensor) -> list[Tensor]:
+        return [self.unit(randn(size, dtype=weight.dtype)) for size in self.matrix(weight.detach()).shape]
+
+    def refine(self, weight: Tensor, u: Tensor, v: Tensor) -> None:
+        _power_iteration((u, v), (weight,), (("search", self),))
+
+    def normalised(self, weight: Tensor, u: Tensor, v: Tensor) -> Tensor:
+        return _spectral_norm(weight, u, v, search=self)
 
 
 @update
-def _power_iteration(u: Tensor, v: Tensor, weight: Tensor, *, dim: int, steps: int, eps: float) -> list[Tensor]:
-    matrix = _as_matrix(weight, dim)
-    for _ in range(steps):
-        v = normalize(u @ matrix, dim=0, eps=eps)
-        u = normalize(matrix @ v, dim=0, eps=eps)
+def _power_iteration(u: Tensor, v: Tensor, weight: Tensor, *, search: SingularVectors) -> list[Tensor]:
+    matrix = search.matrix(weight)
+    for half in range(2 * search.steps):
+        if half % 2 == search.left_first:
+            v = search.unit(u @ matrix)
+        else:
+            u = search.unit(matrix @ v)
     return [u, v]
 
 
 @operation
-def _over_spectral_norm(weight: Tensor, u: Tensor, v: Tensor, *, dim: int) -> Tensor:
-    return weight / (u @ (_as_matrix(weight, dim) @ v))
+def _spectral_norm(weight: Tensor, u: Tensor, v: Tensor, *, search: SingularVectors) -> Tensor:
+    return weight / (u @ (search.matrix(weight) @ v))
 
 
 class _SpectralNorm(_Computed):
     suffixes = "_orig", "_u", "_v"
 
-    def __init__(self, name: str, dim: int, steps: int, eps: float) -> None:
+    def __init__(self, name: str, search: SingularVectors) -> None:
         super().__init__(name)
-        self.dim, self.static = dim, (("dim", dim), ("steps", steps), ("eps", eps))
+        self.search = search
 
     def weight(self, *sources: Tensor) -> Tensor:
-        return _over_spectral_norm(*sources, dim=self.dim)
+        return self.search.normalised(*sources)
 
     def initial(self, *sources: Tensor) -> Tensor:
         return sources[0]  # shared, so that initialising `module.weight` afterwards reaches the parameter
 
     def __call__(self, module: Module, inputs: Any) -> None:
         if module.training:
-            weight, *vectors = self.sources(module)
-            _power_iteration(vectors, (weight,), self.static)
+            self.search.refine(*self.sources(module))
         super().__call__(module, inputs)
 
 
@@ -131,13 +157,9 @@ def spectral_norm(
     module: AnyModule, name: str = "weight", n_power_iterations: int = 1, eps: float = 1e-12, dim: int | None = None
 ) -> AnyModule:
     """weight = weight_orig / its largest singular value, which each training call refines (Miyato et al., 2018)."""
-    if n_power_iterations < 1:
-        raise ValueError(f"n_power_iterations must be positive, not {n_power_iterations}")
     weight = module.get_parameter(name)
-    dim = int(getattr(module, "transposed", False)) if dim is None else dim
-    with no_grad():
-        u, v = (normalize(randn(n, dtype=weight.dtype), dim=0, eps=eps) for n in _as_matrix(weight, dim).shape)
-    return _SpectralNorm(name, dim, n_power_iterations, eps).attach(module, weight, u, v)
+    search = SingularVectors.of(module, dim, n_power_iterations, eps, left_first=False)
+    return _SpectralNorm(name, search).attach(module, weight, *search.start(weight))
 
 
 def remove_spectral_norm(module: AnyModule, name: str = "weight") -> AnyModule:
