@@ -89,6 +89,16 @@ def test_a_view_keeps_the_memory_that_data_replaces():
     agrees_with_pytorch(program)
 
 
+def test_a_view_with_the_same_shape_is_a_tensor_of_its_own():
+    def program(t):
+        x = t.ones(3, 1)
+        y = x.view(-1, 1).requires_grad_()
+        (y * y).sum().backward()
+        return x, y.grad
+
+    agrees_with_pytorch(program)
+
+
 def test_reshaping_a_strided_numpy_array_copies():
     def program(t):
         array = np.arange(6.0).reshape(2, 3)
@@ -112,7 +122,7 @@ def allocated_by(action):
 def test_a_batch_of_a_slice_of_data_does_not_copy_the_data(make):
     array = np.zeros((20_000, 50), np.float32)
     data, rows = make(array), rl.tensor([5, 2, 9])
-    assert allocated_by(lambda: (data[:15_000].view(-1, 5, 10)[rows] * 2).tolist()) < array.nbytes / 10
+    assert allocated_by(lambda: (data[:15_000].view(-1, 5, 10)[rows, 1:] * 2).tolist()) < array.nbytes / 10
 
 
 def test_filling_a_buffer_row_by_row_does_not_copy_it():

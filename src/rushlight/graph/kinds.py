@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
+from functools import lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -90,6 +91,7 @@ _kinds: WeakValueDictionary[tuple[Shape, DType, bool], Kind] = WeakValueDictiona
 _interning = threading.RLock()
 
 
+@lru_cache(maxsize=1024)  # quicker than the weak table, and keeps the kinds of passing tensors alive
 def kind_of(shape: Shape, dtype: DType, weak: bool = False) -> Kind:
     kind = _kinds.get((shape, dtype, weak))
     if kind is None:

@@ -9,16 +9,15 @@ import numpy as np
 from ..graph import indexing, movement
 from ..graph.kinds import Axes, Shape
 from ..graph.node import Node, constant, iota
-from .core import Tensor
+from .core import Tensor, apply
+from .engine.calls import Operation
 from .operation import graph_operation
 
 
-@graph_operation
 def _reshape(x: Node, *, shape: Shape) -> Node:
     return movement.reshape(x, shape)
 
 
-@graph_operation
 def _permute(x: Node, *, order: Axes) -> Node:
     return movement.transpose(x, order)
 
@@ -28,15 +27,16 @@ def _expand(x: Node, *, shape: Shape) -> Node:
     return movement.broadcast(x, shape)
 
 
-@graph_operation
 def _slice(x: Node, *, axis: int, start: int, length: int, step: int) -> Node:
     return movement.cut(x, movement.Region.along(x.shape, axis, start, length, step))
 
 
-@graph_operation
 def _narrow(x: Node, start: Node, *, axis: int, length: int, squeeze: bool) -> Node:
     out = indexing.gather(x, movement.reshape(start, (1,) * len(x.shape)), axis, length)
     return movement.reshape(out, x.shape[:axis] + x.shape[axis + 1 :]) if squeeze else out
+
+
+_RESHAPE, _PERMUTE, _SLICE, _NARROW = (Operation(f.__name__, f) for f in (_reshape, _permute, _slice, _narrow))
 
 
 @graph_operation
@@ -53,10 +53,10 @@ class Reshape(NamedTuple):
     shape: Shape
 
     def read(self, x: Tensor) -> Tensor:
-        return _reshape(x, shape=self.shape)
+        return apply(_RESHAPE, (x,), (("shape", self.shape),))
 
     def write(self, x: Tensor, new: Tensor) -> Tensor:
-        return _reshape(new, shape=x._kind.shape)
+        return Reshape(x._kind.shape).read(new)
 
     def numpy(self, array: np.ndarray) -> np.ndarray:
         return array.reshape(self.shape)
@@ -66,10 +66,10 @@ class Permute(NamedTuple):
     order: Axes
 
     def read(self, x: Tensor) -> Tensor:
-        return _permute(x, order=self.order)
+        return apply(_PERMUTE, (x,), (("order", self.order),))
 
     def write(self, x: Tensor, new: Tensor) -> Tensor:
-        return _permute(new, order=movement.inverse(self.order))
+        return Permute(movement.inverse(self.order)).read(new)
 
     def numpy(self, array: np.ndarray) -> np.ndarray:
         return array.transpose(self.order)
@@ -86,7 +86,7 @@ class Expand(NamedTuple):
             raise RuntimeError(
                 "the elements of an expanded tensor share memory and cannot be written; clone() it first"
             )
-        return _reshape(new, shape=x._kind.shape)
+        return Reshape(x._kind.shape).read(new)
 
     def numpy(self, array: np.ndarray) -> np.ndarray:
         return np.broadcast_to(array, self.shape)
@@ -103,9 +103,10 @@ class Slice(NamedTuple):
     squeeze: bool = False  # drop the axis; only with `moving`
 
     def read(self, x: Tensor) -> Tensor:
-        if self.moving:
-            return _narrow(x, self.start, axis=self.axis, length=self.length, squeeze=self.squeeze)
-        return _slice(x, axis=self.axis, start=self.start, length=self.length, step=self.step)
+        axis, start, length, step, moving, squeeze = self
+        if moving:
+            return apply(_NARROW, (x, start), (("axis", axis), ("length", length), ("squeeze", squeeze)))
+        return apply(_SLICE, (x,), (("axis", axis), ("start", start), ("length", length), ("step", step)))
 
     def write(self, x: Tensor, new: Tensor) -> Tensor:
         return _slice_scatter(x, new, self.start, axis=self.axis, length=self.length, step=self.step)

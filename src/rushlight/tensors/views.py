@@ -115,14 +115,14 @@ def _at_once(x: Tensor, steps: Sequence[Step]) -> Value | None:
     if not x._is_plain_data() or x._kind.weak:
         return None
     pinned = (x._cell if x._view is None else x._view.cell).pinned is not None
-    array = x._array()
+    buffer = None if pinned else (x._cell.value or x._read()).buffer
+    array = x._array() if buffer is None else buffer.array
     for step in steps:
         if not pinned and type(step) is not Slice and type(step) is not Reshape:
             return None
         array = step.numpy(array)
-    if pinned or not array.flags.c_contiguous:
+    if buffer is None or not array.flags.c_contiguous:
         return value_of(np.array(array, order="C"))
-    buffer = x._read().buffer
     return computed(Buffer(array, buffer.owner or buffer), kind_of(array.shape, x._kind.dtype))
 
 
@@ -147,7 +147,7 @@ def view(x: Tensor, *steps: Step) -> Tensor:
             array = step.numpy(array)
         out._kind = kind_of(array.shape, x._kind.dtype)
     else:
-        value = _at_once(x, steps)
+        value = None if (tracks and x._edge is not None) or not steps else _at_once(x, steps)
         if value is None:
             for step in steps:
                 x = step.read(x)
@@ -195,38 +195,30 @@ def layout(x: Tensor) -> np.ndarray:
         return x._array()
     if parent is None:
         return _layout(x._kind.shape, ())
-    steps = [Slice(step.axis, 0, *step[2:]) if type(step) is Slice else step for step in parent.steps]
-    return _layout(parent.kind.shape, _Steps(steps))
-
-
-class _Steps(tuple[Step, ...]):
-    """Steps that compare by type as well, for use as a key."""
-
-    def __eq__(self, other: Any) -> bool:
-        return tuple.__eq__(self, other) and list(map(type, self)) == list(map(type, other))
-
-    __hash__ = tuple.__hash__
+    steps = [(Slice, s[0], 0, *s[2:]) if type(s) is Slice else (type(s), *s) for s in parent.steps]
+    return _layout(parent.kind.shape, tuple(steps))
 
 
 @lru_cache(maxsize=1024)
-def _layout(shape: Shape, steps: tuple[Step, ...]) -> np.ndarray:
+def _layout(shape: Shape, steps: tuple[tuple[Any, ...], ...]) -> np.ndarray:
+    """Each step is its type and then its fields, because steps of two types may be equal as tuples."""
     strides = [int(np.prod([n or 1 for n in shape[axis + 1 :]], dtype=np.int64)) for axis in range(len(shape))]
     array = np.lib.stride_tricks.as_strided(np.zeros(1, np.uint8), shape, strides)
-    for step in steps:
-        array = array.reshape(step.shape, copy=False) if type(step) is Reshape else step.numpy(array)
+    for form, *fields in steps:
+        array = array.reshape(*fields, copy=False) if form is Reshape else form(*fields).numpy(array)
     return array
 
 
-def reshaped(x: Tensor, shape: Shape, must_view: bool = False) -> Tensor:
+def reshaped(x: Tensor, step: Reshape, must_view: bool = False) -> Tensor:
     """A view where the strides allow one, and otherwise a copy."""
     if x._view is not None or x._cell.pinned is not None:
         try:
-            layout(x).reshape(shape, copy=False)
+            layout(x).reshape(step.shape, copy=False)
         except ValueError:
             if must_view:
                 raise RuntimeError(
                     f"view: the elements of this {tuple(x.shape)} tensor are not laid out so that they can be "
-                    f"seen as {shape}; use reshape(), which copies"
+                    f"seen as {step.shape}; use reshape(), which copies"
                 ) from None
-            return _follow(x, (Reshape(shape),))
-    return view(x, Reshape(shape))
+            return _follow(x, (step,))
+    return view(x, step)

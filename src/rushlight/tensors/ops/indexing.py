@@ -23,8 +23,6 @@ from .shapes import select_step, slice_step
 
 __all__ = ["index_put", "nonzero"]
 
-_BASIC = frozenset((int, slice, bool, type(None), type(...)))
-
 
 @method
 def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
@@ -35,7 +33,7 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
 
 
 def _normalised(item: Any) -> Any:
-    if type(item) in _BASIC:
+    if item is None or item is ... or type(item) is bool:
         return item
     if isinstance(item, (list, tuple, range, np.ndarray)):
         item = tensor(item)
@@ -62,9 +60,15 @@ def _parse(shape: Shape, key: Any) -> tuple[list[views.Step], dict[int, Tensor]]
     """The view that a key's integers and slices select, and the index tensors by their axis in that view."""
     if type(key) is list and 0 < len(key) < 32 and isinstance(key[0], (list, tuple, slice, np.ndarray)):
         key = tuple(key)  # PyTorch reads a short list of sequences as a tuple
-    items = [_normalised(item) for item in (key if isinstance(key, tuple) else (key,))]
-    spare = len(shape) - sum(map(_consumed, items))
-    if spare < 0 or sum(item is ... for item in items) > 1:
+    items, spare, ellipses = [], len(shape), 0
+    for item in key if isinstance(key, tuple) else (key,):
+        if type(item) is int or type(item) is slice:
+            spare -= 1
+        else:
+            item = _normalised(item)
+            spare, ellipses = spare - _consumed(item), ellipses + (item is ...)
+        items.append(item)
+    if spare < 0 or ellipses > 1:
         raise IndexError(f"too many indices for a tensor of shape {shape}")
     steps: list[views.Step] = []
     tensors: dict[int, Tensor] = {}
@@ -72,6 +76,8 @@ def _parse(shape: Shape, key: Any) -> tuple[list[views.Step], dict[int, Tensor]]
     for item in items:
         if item is ...:
             axis += spare
+        elif type(item) is slice and item.start is item.stop is item.step is None:
+            axis += 1
         elif item is None or isinstance(item, bool):
             shape = (*shape[:axis], 1, *shape[axis:])
             steps.append(views.Reshape(shape))
@@ -165,15 +171,17 @@ def __getitem__(self: Tensor, key: Any) -> Tensor:
         start, stop, _ = key.indices(shape[0])
         return views.view(self, slice_step(shape, 0, start, max(stop - start, 0)))
     if form is Tensor and key._kind.dtype is int64 and key._kind.shape and shape:
-        x, tensors = self, {0: key}
+        steps: list[views.Step] = []
+        tensors = {0: key}
     else:
         steps, tensors = _parse(shape, key)
         if not tensors:
             return views.view(self, *steps)
-        x = views.view(self, *steps) if steps else self
-    if not (x._is_plain_data() and all(map(Tensor._is_plain_data, tensors.values()))):
-        return _index(x, *tensors.values(), axes=tuple(tensors))
-    array = x._array()
+    if not (self._is_plain_data() and all(map(Tensor._is_plain_data, tensors.values()))):
+        return _index(views.view(self, *steps) if steps else self, *tensors.values(), axes=tuple(tensors))
+    array = self._array()
+    for step in steps:
+        array = step.numpy(array)
     if len(tensors) == 1 and array.flags.c_contiguous:  # `take` is quicker, but would copy a strided array whole
         ((axis, index),) = tensors.items()
         return _taken(array.take(index._array(), axis))

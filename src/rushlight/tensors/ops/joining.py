@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import accumulate, pairwise
 from operator import index
 from typing import Any
@@ -28,23 +28,29 @@ __all__ = [
 ]  # fmt: skip
 
 
+@lru_cache(maxsize=256)
+def _parts(shape: Shape, sizes: int | Shape, dim: int) -> list[views.Slice]:
+    if not shape:
+        raise ShapeError("split: a tensor with no dimensions has no parts")
+    axis = axis_of(dim, len(shape))
+    total = shape[axis]
+    if isinstance(sizes, int):
+        if total and sizes < 1:
+            raise RuntimeError(f"split: the size of a part must be positive, not {sizes}")
+        sizes = tuple(min(sizes, total - start) for start in range(0, total, sizes)) if total else (0,)
+    if sum(sizes) != total or min(sizes, default=0) < 0:
+        raise ShapeError(f"split: the sizes {list(sizes)} do not add up to {total}")
+    return [views.Slice(axis, start if n else 0, n) for start, n in zip(accumulate(sizes, initial=0), sizes)]
+
+
 @method
 def split(
     tensor: Tensor, split_size_or_sections: Any = None, dim: int = 0, *, split_size: Any = None
 ) -> tuple[Tensor, ...]:
     """Views of one length along `dim`, of which the last may be shorter; or of each length in a list."""
-    axis, sizes = axis_of(dim, tensor.ndim), split_size_or_sections if split_size is None else split_size
-    total = tensor._kind.shape[axis]
-    if isinstance(sizes, (list, tuple)):
-        sizes = list(map(index, sizes))
-    elif total and sizes < 1:
-        raise RuntimeError(f"split: the size of a part must be positive, not {sizes}")
-    else:
-        sizes = [min(index(sizes), total - start) for start in range(0, total, sizes)] if total else [0]
-    if sum(sizes) != total or min(sizes) < 0:
-        raise ShapeError(f"split: the sizes {list(sizes)} do not add up to {total}")
-    starts = accumulate(sizes, initial=0)
-    return tuple(views.view(tensor, views.Slice(axis, start if n else 0, n)) for start, n in zip(starts, sizes))
+    sizes = split_size_or_sections if split_size is None else split_size
+    sizes = tuple(map(index, sizes)) if isinstance(sizes, (list, tuple)) else index(sizes)
+    return tuple([views.view(tensor, step) for step in _parts(tensor._kind.shape, sizes, index(dim))])
 
 
 @method

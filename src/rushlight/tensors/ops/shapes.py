@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from operator import index as as_integer
 from typing import Any
 
 from ...graph import movement
@@ -12,6 +13,7 @@ from ...graph.kinds import Axes, Shape, ShapeError
 from ...graph.node import Node
 from .. import views
 from ..core import Tensor, method
+from ..engine.tape import local
 from ..operation import graph_operation
 from .arguments import Dims, axes_of, axis_of, shape_of
 
@@ -19,6 +21,8 @@ __all__ = [
     "flatten", "flip", "movedim", "narrow", "permute", "ravel", "reshape", "select", "squeeze", "t", "transpose",
     "unflatten", "unsqueeze",
 ]  # fmt: skip
+
+_tuple = tuple.__new__  # makes a named tuple in half the time that calling its class takes
 
 
 @method
@@ -43,23 +47,28 @@ def __len__(self: Tensor) -> int:
 
 @method
 def __iter__(self: Tensor) -> Iterator[Tensor]:
-    return (views.view(self, views.Slice(0, i, 1, moving=True, squeeze=True)) for i in range(len(self)))
+    return (views.view(self, select_step(self._kind.shape, 0, i)) for i in range(len(self)))
 
 
 @lru_cache(maxsize=1024)
-def _resolved(old: Shape, shape: Shape) -> Shape:
+def _resolved(old: Shape, shape: Shape) -> views.Reshape:
     """`shape` with its -1 filled in."""
     count, known = math.prod(old), math.prod(size for size in shape if size != -1)
     new = tuple(count // known if size == -1 and known else size for size in shape)
     if math.prod(new) != count or shape.count(-1) > 1 or min(new, default=0) < 0:
         raise ShapeError(f"reshape: {old} has {count} elements and cannot become {shape}")
-    return new
+    return views.Reshape(new)
+
+
+def _unchanged(x: Tensor) -> Tensor:
+    """A new tensor where that could be seen: `requires_grad_()` on the result must leave `x` as it is."""
+    return x if x._edge is not None or local.thread.tracer is not None else views.view(x)
 
 
 def _reshape(x: Tensor, sizes: Sequence[Any], must_view: bool) -> Tensor:
     old = x._kind.shape
-    shape = _resolved(old, shape_of(sizes))
-    return x if shape == old else views.reshaped(x, shape, must_view)
+    step = _resolved(old, shape_of(sizes))
+    return _unchanged(x) if step[0] == old else views.reshaped(x, step, must_view)
 
 
 @method
@@ -100,34 +109,54 @@ def ravel(input: Tensor) -> Tensor:
 @method
 def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
     shape, axis = input._kind.shape, axis_of(dim, input.ndim)
-    return reshape(input, (*shape[:axis], *_resolved(shape[axis : axis + 1], tuple(sizes)), *shape[axis + 1 :]))
+    return reshape(input, (*shape[:axis], *_resolved(shape[axis : axis + 1], tuple(sizes)).shape, *shape[axis + 1 :]))
+
+
+@lru_cache(maxsize=1024)
+def _without_ones(shape: Shape, axes: Axes) -> views.Reshape:
+    return views.Reshape(tuple(size for axis, size in enumerate(shape) if size != 1 or axis not in axes))
+
+
+@lru_cache(maxsize=1024)
+def _with_one(shape: Shape, dim: int) -> views.Reshape:
+    axis = axis_of(dim, len(shape) + 1)
+    return views.Reshape((*shape[:axis], 1, *shape[axis:]))
+
+
+@lru_cache(maxsize=256)
+def _ordering(rank: int, dims: Axes) -> views.Permute:
+    axes = tuple(axis_of(dim, rank) for dim in dims)
+    if sorted(axes) != list(range(rank)):
+        raise ShapeError(f"permute: {dims} is not an ordering of {rank} dimensions")
+    return views.Permute(axes)
+
+
+@lru_cache(maxsize=256)
+def _swap(rank: int, dim0: int, dim1: int) -> views.Permute:
+    a, b = axis_of(dim0, rank), axis_of(dim1, rank)
+    return views.Permute(tuple(b if axis == a else a if axis == b else axis for axis in range(rank)))
 
 
 @method
 def squeeze(input: Tensor, dim: Dims = None, *more: int, axis: Dims = None) -> Tensor:
-    axes = axes_of(shape_of((dim, *more)) if more else dim if axis is None else axis, len(input._kind.shape))
-    return reshape(input, [size for i, size in enumerate(input._kind.shape) if size != 1 or i not in axes])
+    old, dims = input._kind.shape, shape_of((dim, *more)) if more else dim if axis is None else axis
+    step = _without_ones(old, axes_of(dims, len(old)))
+    return _unchanged(input) if step[0] == old else views.view(input, step)
 
 
 @method
 def unsqueeze(input: Tensor, dim: int) -> Tensor:
-    shape, axis = input._kind.shape, axis_of(dim, input.ndim + 1)
-    return views.view(input, views.Reshape((*shape[:axis], 1, *shape[axis:])))
+    return views.view(input, _with_one(input._kind.shape, as_integer(dim)))
 
 
 @method
 def permute(input: Tensor, *order: Any, dims: Any = None) -> Tensor:
-    axes = tuple(axis_of(dim, input.ndim) for dim in shape_of(order if dims is None else dims))
-    if sorted(axes) != list(range(input.ndim)):
-        raise ShapeError(f"permute: {axes} is not an ordering of the dimensions of {tuple(input.shape)}")
-    return views.view(input, views.Permute(axes))
+    return views.view(input, _ordering(len(input._kind.shape), shape_of(order if dims is None else dims)))
 
 
 @method
 def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
-    a, b = axis_of(dim0, input.ndim), axis_of(dim1, input.ndim)
-    order = tuple([b if axis == a else a if axis == b else axis for axis in range(input.ndim)])
-    return views.view(input, views.Permute(order))
+    return views.view(input, _swap(len(input._kind.shape), as_integer(dim0), as_integer(dim1)))
 
 
 @method
@@ -184,19 +213,19 @@ def stride(self: Tensor, dim: int | None = None) -> Any:
 def slice_step(shape: Shape, axis: int, start: int, length: int, step: int = 1) -> views.Slice:
     """A slice that touches neither end is probably one of many, so its start stays out of the tape's key."""
     inner = step == 1 and length > 0 and 0 < start < shape[axis] - length
-    return views.Slice(axis, start if length else 0, length, step, moving=inner)
+    return _tuple(views.Slice, (axis, start if length else 0, length, step, inner, False))
 
 
 def select_step(shape: Shape, axis: int, index: int) -> views.Slice:
     if not shape or not -shape[axis] <= index < shape[axis]:
         raise IndexError(f"index {index} is out of range for dimension {axis} of a tensor of shape {shape}")
-    return views.Slice(axis, index % shape[axis], 1, moving=True, squeeze=True)
+    return _tuple(views.Slice, (axis, index % shape[axis], 1, 1, True, True))
 
 
 @method
 def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     shape, axis = input._kind.shape, axis_of(dim, input.ndim)
-    start = int(start) + (shape[axis] if start < 0 else 0)
+    start, length = int(start) + (shape[axis] if start < 0 else 0), as_integer(length)
     if start < 0 or length < 0 or start + length > shape[axis]:
         raise IndexError(f"narrow: {length} elements from {start} do not fit in a dimension of size {shape[axis]}")
     return views.view(input, slice_step(shape, axis, start, length))
