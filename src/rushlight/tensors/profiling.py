@@ -39,12 +39,21 @@ class TapeRecord:
     @property
     def kernels(self) -> list[KernelRecord]:
         """In the order that they run. The compiled time is shared out among them by the processor's counter."""
-        records = []
-        for row, (call, repeats) in self._plan.table.calls.items() if self._plan else ():
+        if self._plan is None:
+            return []
+        table, ticks, records = self._plan.table, self._ticks.astype(float), []
+        for row, inside in table.stages.items():
+            ticks[row] = max(0, ticks[row] - ticks[inside].sum())
+        times = (ticks * self.compiled_seconds / max(1, ticks.sum())).tolist()
+        for row in sorted([*table.calls, *table.stages]):
+            if row in table.stages:
+                records.append(KernelRecord("the other shards", "", self.compiled, times[row], 0.0))
+                continue
+            call, repeats = table.calls[row]
             kernel, calls = call.nest.kernel, repeats * self.compiled
-            seconds = self.compiled_seconds * int(self._ticks[row]) / max(1, int(self._ticks.sum()))
-            gflops = 2e-9 * kernel.work * calls / seconds if kernel.is_product and seconds else 0.0
-            records.append(KernelRecord(kernel.name, call.nest.summary(), calls, seconds, gflops))
+            shards = next((table.rows[stage][3] for stage, inside in table.stages.items() if row in inside), 1)
+            gflops = 2e-9 * kernel.work * calls * shards / times[row] if kernel.is_product and times[row] else 0.0
+            records.append(KernelRecord(kernel.name, call.nest.summary(), calls, times[row], gflops))
         return records
 
     def __str__(self) -> str:

@@ -27,13 +27,17 @@ def _expand(x: Node, *, shape: Shape) -> Node:
     return movement.broadcast(x, shape)
 
 
-def _slice(x: Node, *, axis: int, start: int, length: int, step: int) -> Node:
-    return movement.cut(x, movement.Region.along(x.shape, axis, start, length, step))
+def _squeezed(x: Node, axis: int, squeeze: bool) -> Node:
+    return movement.reshape(x, x.shape[:axis] + x.shape[axis + 1 :]) if squeeze else x
+
+
+def _slice(x: Node, *, axis: int, start: int, length: int, step: int, squeeze: bool) -> Node:
+    return _squeezed(movement.cut(x, movement.Region.along(x.shape, axis, start, length, step)), axis, squeeze)
 
 
 def _narrow(x: Node, start: Node, *, axis: int, length: int, squeeze: bool) -> Node:
     out = indexing.gather(x, movement.reshape(start, (1,) * len(x.shape)), axis, length)
-    return movement.reshape(out, x.shape[:axis] + x.shape[axis + 1 :]) if squeeze else out
+    return _squeezed(out, axis, squeeze)
 
 
 _RESHAPE, _PERMUTE, _SLICE, _NARROW = (Operation(f.__name__, f) for f in (_reshape, _permute, _slice, _narrow))
@@ -100,13 +104,14 @@ class Slice(NamedTuple):
     length: int
     step: int = 1
     moving: bool = False
-    squeeze: bool = False  # drop the axis; only with `moving`
+    squeeze: bool = False  # drop the axis
 
     def read(self, x: Tensor) -> Tensor:
         axis, start, length, step, moving, squeeze = self
         if moving:
             return apply(_NARROW, (x, start), (("axis", axis), ("length", length), ("squeeze", squeeze)))
-        return apply(_SLICE, (x,), (("axis", axis), ("start", start), ("length", length), ("step", step)))
+        static = ("axis", axis), ("start", start), ("length", length), ("step", step), ("squeeze", squeeze)
+        return apply(_SLICE, (x,), static)
 
     def write(self, x: Tensor, new: Tensor) -> Tensor:
         return _slice_scatter(x, new, self.start, axis=self.axis, length=self.length, step=self.step)

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from .kernel import Array
 from .machine import LINE
 
+PAGE = 4096
+
 
 class Lives:
     """The first and the last call that uses each array."""
@@ -15,7 +17,7 @@ class Lives:
     def __init__(self) -> None:
         self.spans: dict[Array, list[int]] = {}
         self.now = 0
-        self._loops: list[tuple[int, int]] = []
+        self._loops: list[tuple[int, int, bool, set[Array]]] = []
 
     def use(self, arrays: Iterable[Array]) -> None:
         for array in arrays:
@@ -23,20 +25,21 @@ class Lives:
         self.now += 1
 
     @contextmanager
-    def looping(self) -> Iterator[None]:
+    def looping(self, is_stage: bool, private: set[Array]) -> Iterator[None]:
+        """What enters or leaves a scan lasts through every trip. Shards keep their own pace, so all that they share
+        lasts through their stage."""
         start = self.now
         yield
-        self._loops.append((start, self.now - 1))
+        self._loops.append((start, self.now - 1, is_stage, private))
 
     def place(self, is_temporary: Callable[[Array], bool]) -> tuple[dict[Array, int], int]:
         """The offset of each temporary, and the size of the whole."""
         spans = {array: span for array, span in self.spans.items() if is_temporary(array)}
-        for start, end in self._loops:  # what enters or leaves a loop must last through every trip
-            for span in spans.values():
-                if span[0] < start <= span[1] <= end:
-                    span[1] = end
-                elif start <= span[0] <= end < span[1]:
-                    span[0] = start
+        for start, end, is_stage, private in self._loops:
+            for array, span in spans.items():
+                is_inside = start <= span[0] and span[1] <= end
+                if span[0] <= end and start <= span[1] and (array not in private if is_stage else not is_inside):
+                    span[:] = min(span[0], start), max(span[1], end)
         offsets, total = {}, 0
         live: list[tuple[int, int, int]] = []  # start, end and last use, in order of address
         for array, (first, last) in sorted(spans.items(), key=lambda item: item[1][0]):
@@ -49,4 +52,4 @@ class Lives:
             offsets[array] = ends[position]
             live.insert(position, (ends[position], ends[position] + size, last))
             total = max(total, ends[position] + size)
-        return offsets, total
+        return offsets, -(-total // PAGE) * PAGE

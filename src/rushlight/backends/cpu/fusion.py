@@ -105,6 +105,7 @@ def _merge(host: Kernel, theirs: Access, guest: Kernel, mine: Access) -> bool:
     guest.substitute({loop: ((other, 1),) for loop, other in matched.items()})
     for expr, value in forwarded.items():
         expr.become(Expr("same", expr.dtype, (value,)))
+    host.amends |= guest.amends
     host.set_stores(host.stores + guest.stores)
     if guest.name not in (*host.name.split("+"), "copy"):
         host.name += f"+{guest.name}"

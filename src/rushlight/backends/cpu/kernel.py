@@ -27,6 +27,13 @@ class Array:
         self.base: Array = base.base if base else self
         self.strides: Shape | None = row_major(shape) if home or base else None
 
+    def resize(self, shape: Shape) -> None:
+        self.shape, self.size = shape, math.prod(shape)
+
+    @property
+    def is_input(self) -> bool:
+        return bool(self.home) and self.home[0] == "input"
+
     @property
     def nbytes(self) -> int:
         assert self.strides is not None
@@ -179,6 +186,31 @@ class Kernel:
         self.substitute({loop: ((outer, inner), (loop, 1))})
         return outer
 
+    def detach(self, part: Loop, order: Sequence[Loop]) -> Kernel:
+        """Write the reductions as they are, once for each `part`, with the loops in `order` as their axes.
+
+        Returns the kernel that combines the parts and does the rest.
+        """
+        copies = {loop: Loop(loop.size) for loop in (part, *order)}
+        finish = Kernel(f"{self.name} (finish)", [copies[loop] for loop in order], [copies[part]])
+        partials = []
+        for reduction in self.reductions():
+            array = Array(tuple(loop.size for loop in copies), reduction.dtype)
+            whole = Expr("reduce", reduction.dtype, reduction.args, reduction.detail)
+            partials.append(Store(Access(array, tuple(map(running, copies))), whole))
+            reduction.args = (load(array, tuple(map(running, copies.values()))),)
+        finish.set_stores(self.stores).substitute({loop: ((copies[loop], 1),) for loop in order})
+        self.set_stores(partials)
+        self.name = self.name.split("+")[0]
+        return finish if finish.depth else finish.drop_reductions()
+
+    def drop_reductions(self) -> Kernel:
+        """With no depth loop left, a reduction is its one term."""
+        for reduction in self.reductions():
+            reduction.become(Expr("same", reduction.dtype, reduction.args))
+        self.is_product = False
+        return self
+
     def splitting(self, attempt: Callable[[], T]) -> T:
         """The result of `attempt`, after splitting whichever loops it asks for."""
         while True:
@@ -218,6 +250,11 @@ class Repeat:
         return any(step.checks() for step in self.steps)
 
 
+class Stage(Repeat):
+    """Steps that run for each shard of a batch, on different threads. A shard has its own copy of any array that
+    is written here at places which do not depend on `counter`."""
+
+
 Step = Kernel | Repeat
 
 
@@ -228,3 +265,11 @@ def kernels(steps: Iterable[Step], repeats: int = 1) -> Iterator[tuple[Kernel, i
             yield from kernels(step.steps, repeats * step.counter.size)
         else:
             yield step, repeats
+
+
+def uses_of(steps: Iterable[Step]) -> dict[Array, list[tuple[Kernel, Access]]]:
+    uses: dict[Array, list[tuple[Kernel, Access]]] = {}
+    for kernel, _ in kernels(steps):
+        for access in kernel.accesses:
+            uses.setdefault(access.array, []).append((kernel, access))
+    return uses

@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any
 
 from .affine import Loop, NeedsSplit, Unaligned, divide, row_major
-from .kernel import COUNTING, Access, Array, Kernel, Repeat, Step, copying, kernels, loads, points
+from .kernel import COUNTING, Access, Array, Kernel, Repeat, Stage, Step, copying, kernels, loads, points, uses_of
 from .machine import LINE, Machine
 from .tiling import lanes_of, tile
 
@@ -41,16 +41,12 @@ def _slides(access: Access, loop: Loop) -> bool:
 class Layout:
     def __init__(self, steps: list[Step], machine: Machine) -> None:
         self.machine = machine
-        self.uses: dict[Array, list[tuple[Kernel, Access]]] = {}
-        self.writes: dict[Array, int] = {}  # how many times an array is made
+        self.uses = uses_of(steps)
         self.packs: dict[Kernel, list[tuple[Array, Access, Kernel]]] = {}
+        self.versions: dict[tuple[Kernel, Array], int] = {}  # how often an array changes while a kernel uses it
+        self.sharded: set[Array] = set()  # written in some stage, and so perhaps not visible outside one
+        self._count_versions(steps, 1, {})
         every = list(kernels(steps))
-        for kernel, repeats in every:
-            self._note(kernel)
-            for store in kernel.stores:
-                is_stack = any(not loop.is_own and not loop.source for loop in store.access.loops())
-                array = store.access.array.base
-                self.writes[array] = max(self.writes.get(array, 1), 1 if is_stack else repeats)
         for kernel, repeats in sorted(every, key=lambda pair: -pair[0].work * pair[1]):
             if kernel.is_product:
                 self._decide_product(kernel, repeats)
@@ -59,9 +55,14 @@ class Layout:
                 self._set_order(array, list(range(len(array.shape))))
         self.steps = self._with_packs(steps, {})
 
-    def _note(self, kernel: Kernel) -> None:
-        for access in kernel.accesses:
-            self.uses.setdefault(access.array, []).append((kernel, access))
+    def _count_versions(self, steps: list[Step], repeats: int, versions: dict[Array, int]) -> None:
+        versions = versions | {array: repeats for step in steps for array in step.writes()}
+        for step in steps:
+            if isinstance(step, Repeat):
+                self.sharded.update(step.writes() if isinstance(step, Stage) else ())
+                self._count_versions(step.steps, repeats * step.counter.size, versions)
+            else:
+                self.versions.update({(step, array): versions.get(array, 1) for array in step.reads()})
 
     def _decide_product(self, kernel: Kernel, repeats: int) -> None:
         operands = [access for access in loads(kernel.body()) if access.array is not COUNTING]
@@ -89,7 +90,7 @@ class Layout:
                 if access.array.strides is None and _position(access, lane):
                     extra += self._unusual(access, lane)
                 elif access.array.strides is None or access.flat().coefficient(lane) != 1:
-                    extra += min(self._packing(access, lane, repeats), self._gathering(kernel))
+                    extra += min(self._packing(kernel, access, lane, repeats), self._gathering(kernel))
                 cycles *= 1.3 if _slides(access, lane) else 1
         results = [a for a in kernel.accesses if a not in operands and a.array.size >= kernel.size]
         if lane in kernel.loops:
@@ -103,21 +104,21 @@ class Layout:
         """What it is likely to cost later that an array is not row-major."""
         return 0 if access.index and access.index[-1].coefficient(lane) == 1 else access.array.size * TRANSPOSING / 4
 
-    def _packing(self, access: Access, lane: Loop, repeats: int) -> float:
+    def _packing(self, kernel: Kernel, access: Access, lane: Loop, repeats: int) -> float:
         if not _position(access, lane):
             return math.inf
-        return (access.array.size * TRANSPOSING + 60) * self.writes.get(access.array.base, 1) / repeats
+        return (access.array.size * TRANSPOSING + 60) * self.versions[kernel, access.array.base] / repeats
 
     def _gathering(self, kernel: Kernel) -> float:
         return kernel.work * GATHERING / 4
 
     def _needs_packing(self, kernel: Kernel, access: Access, lane: Loop, repeats: int) -> bool:
-        if access.array.strides is None or self._packing(access, lane, repeats) >= self._gathering(kernel):
+        if access.array.strides is None or self._packing(kernel, access, lane, repeats) >= self._gathering(kernel):
             return False
         flat, itemsize = access.flat(), access.array.dtype.itemsize
         if flat.coefficient(lane) != 1:
             return True
-        reuse = kernel.work * repeats / self.writes.get(access.array.base, 1) / access.array.size
+        reuse = kernel.work * repeats / self.versions[kernel, access.array.base] / access.array.size
         crowded = all(flat.coefficient(loop) * itemsize % ALIASING == 0 for loop in kernel.depth)
         return crowded and reuse >= 48 and points(kernel.depth) >= 128
 
@@ -127,7 +128,8 @@ class Layout:
         self.uses[source].remove((kernel, access))
         copy = copying("pack", source, packed)
         access.array, self.uses[packed] = packed, [(kernel, access)]
-        self._note(copy)
+        for mine in copy.accesses:
+            self.uses[mine.array].append((copy, mine))
         minor = self._isolate(access, lane, always=True)
 
         def rank(axis: int) -> tuple[int, int]:
@@ -195,7 +197,7 @@ class Layout:
         """Put each pack before the first kernel that needs it, and outside any scan that leaves its source alone."""
         result: list[Step] = []
         for step in steps:
-            changed = set(step.writes())
+            changed = set(step.writes()) | (self.sharded if isinstance(step, Stage) else set())
             if isinstance(step, Repeat):
                 made = {key: array for key, array in made.items() if key[0].base not in changed}
             for kernel, _ in kernels([step]):

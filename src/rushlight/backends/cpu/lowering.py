@@ -6,7 +6,7 @@ theirs, down to loads from stored nodes. Views cost nothing, since they only rew
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -35,8 +35,8 @@ def _broadcast(index: Index, shape: Shape) -> Index:
     return tuple([ZERO if size == 1 else at for at, size in zip(index[len(index) - len(shape) :], shape)])
 
 
-def _within(region: Region, index: Index) -> Index:
-    return tuple(combine([at], [step], start) for at, start, step in zip(index, region.start, region.step))
+def _within(region: Region, index: Index, row: Index = ()) -> Index:
+    return row + tuple(combine([at], [step], start) for at, start, step in zip(index, region.start, region.step))
 
 
 def _under_window(sliding: Sequence[Sliding], index: Index) -> Index:
@@ -56,9 +56,12 @@ def _borders(region: Region, shape: Shape) -> list[Region]:
 
 
 class Lowering:
-    """`steps` computes the stored nodes of `graph`. Each of `inputs` is an array, or gives any element on request."""
+    """`steps` computes the stored nodes of `graph`. Each of `inputs` is an array, or gives any element on request.
 
-    def __init__(self, graph: Graph, inputs: Sequence[Array | Source]) -> None:
+    `rows` names concatenations that are to be built straight in one row of a scan's result.
+    """
+
+    def __init__(self, graph: Graph, inputs: Sequence[Array | Source], rows: Mapping[Node, Access] = {}) -> None:
         self.storing = Storing(graph)
         self.known: dict[Node, Array | Source] = dict(zip(graph.inputs, inputs))
         self.results: dict[Node, list[Array]] = {}
@@ -71,6 +74,9 @@ class Lowering:
                 self.known[node] = self.results[node.args[0]][node.params[0]]
             elif node.primitive is LITERAL:
                 self.known[node] = Array(node.shape, node.dtype, ("literal", node.params[0]))
+            elif node in rows:
+                self._place(node, rows[node].array, rows[node].index)
+                self.known[node] = partial(lambda row, index: load(row.array, row.index + index), rows[node])
             elif node in self.storing.stored:
                 self.known[node] = self._store(node)
 
@@ -175,9 +181,10 @@ class Lowering:
         name = "copy" if node in self.known or node.primitive in VIEWS else node.primitive.name
         self._kernel(name, node.shape, (), build, amends=amends)
 
-    def _fill(self, array: Array, value: Expr, region: Region | None = None) -> None:
-        region = region or Region((0,) * len(array.shape), (1,) * len(array.shape), array.shape)
-        self._kernel("fill", region.shape, (), lambda index, _: Store(Access(array, _within(region, index)), value))
+    def _fill(self, array: Array, value: Expr, region: Region | None = None, row: Index = ()) -> None:
+        shape = array.shape[len(row) :]
+        region = region or Region((0,) * len(shape), (1,) * len(shape), shape)
+        self._kernel("fill", region.shape, (), lambda index, _: Store(Access(array, _within(region, index, row)), value))
 
     def _store(self, node: Node) -> Array:
         array, primitive = Array(node.shape, node.dtype), node.primitive
@@ -198,14 +205,14 @@ class Lowering:
             self._kernel(primitive.name, node.shape, depth_of(node), build)
         return array
 
-    def _place(self, node: Node, array: Array) -> None:
+    def _place(self, node: Node, array: Array, row: Index = ()) -> None:
         fill, *parts = node.args
-        gaps = sum(part.kind.size for part in parts) < array.size
+        gaps = sum(part.kind.size for part in parts) < node.kind.size
         framed = len(parts) == 1 and parts[0].kind.size > 0 and set(node.params[0].step) == {1}
         for region in _borders(node.params[0], node.shape) if framed else [None] * gaps:
-            self._fill(array, self._compute(fill, ()), region)
+            self._fill(array, self._compute(fill, ()), region, row)
         for part, region in zip(parts, node.params):
-            self.write(part, array, partial(_within, region), amends=gaps and not framed)
+            self.write(part, array, partial(_within, region, row=row), amends=gaps and not framed)
 
     def _accumulate(self, node: Node, array: Array) -> None:
         updates = node.args[-1]
@@ -241,9 +248,12 @@ class Lowering:
             return self.element(x, prefix + index)
 
         rows = [partial(outside, x, (step,)) for x in sequences]
-        body = Lowering(loop.body, [*(partial(outside, x, ()) for x in fixed), *carries, *rows])
-        for output, stack in zip(loop.body.outputs[loop.carried :], results[loop.carried :]):
-            body.write(output, stack, lambda index: (step, *index))
+        stacked = list(zip(loop.body.outputs[loop.carried :], results[loop.carried :]))
+        direct = {output: Access(stack, (step,)) for output, stack in stacked if output.primitive is PLACE}
+        body = Lowering(loop.body, [*(partial(outside, x, ()) for x in fixed), *carries, *rows], direct)
+        for output, stack in stacked:
+            if output not in direct or direct[output].array is not stack:
+                body.write(output, stack, lambda index: (step, *index))
         pairs = [(carry, Array(carry.shape, carry.dtype)) for carry in carries]
         for output, (_, new) in zip(loop.body.outputs, pairs):
             body.write(output, new)

@@ -13,7 +13,7 @@ from .machine import Machine
 from .tiling import lanes_of, tile
 from .vectors import NEAR
 
-PARALLEL_CYCLES = 6000  # less work than this is over before another core could help
+PARALLEL_CYCLES = 16_000  # less work than this is over before another core could help
 PRECISE_TERMS = 4096  # the longest chain of float32 additions
 
 
@@ -38,23 +38,23 @@ def strides_of(kernel: Kernel) -> dict[Access, dict[Loop, int]]:
     return {access: dict(access.flat().terms) for access in kernel.accesses}
 
 
-def nests(kernel: Kernel, machine: Machine, is_part: bool = False) -> Iterator[Nest]:
+def nests(kernel: Kernel, machine: Machine, threaded: bool, is_part: bool = False) -> Iterator[Nest]:
     """One nest, or two where a reduction is better done in parts and finished by a kernel of its own."""
     _coalesce(kernel)
     strides = strides_of(kernel)
     nest = min((_along(kernel, lane, strides, machine) for lane in _lanes(kernel, strides)), key=lambda n: n.cycles)
     if kernel.depth and not is_part:
-        parts = _parts(nest, machine)
+        parts = _parts(nest, machine, threaded)
         crossed = [a for a in _outside(kernel) if nest.lane in kernel.loops and strides[a].get(nest.lane, 0) > 1]
         if parts > 1 or (len(crossed) > 2 and kernel.size > 256):
             finish = _detach(nest, parts, strides)
-            yield from nests(kernel, machine, is_part=True)
-            yield from nests(finish, machine, is_part=True)
+            yield from nests(kernel, machine, threaded, is_part=True)
+            yield from nests(finish, machine, threaded, is_part=True)
             return
     if not kernel.is_product and points(kernel.depth) > PRECISE_TERMS:
         _widen_sums(kernel)
     _order_loops(nest, strides, machine)
-    yield nest._replace(shared=_shared(nest))
+    yield nest._replace(shared=_shared(nest)) if threaded else nest
 
 
 def _outside(kernel: Kernel) -> list[Access]:
@@ -135,7 +135,7 @@ def _depth_order(kernel: Kernel, lane: Loop | None, strides: dict[Access, dict[L
     return sorted(order, key=lambda loop: loop is inner)
 
 
-def _parts(nest: Nest, machine: Machine) -> int:
+def _parts(nest: Nest, machine: Machine, threaded: bool) -> int:
     """Into how many parts to cut the outermost depth loop: to stay in cache, keep precision, or feed threads."""
     kernel = nest.kernel
     outer, terms = _depth_order(kernel, nest.lane, strides_of(kernel))[0], points(kernel.depth)
@@ -146,12 +146,12 @@ def _parts(nest: Nest, machine: Machine) -> int:
     else:
         wanted = terms / 1024 if terms > PRECISE_TERMS else 1
         rows_apart = nest.lane is not outer and _is_outermost(outer, kernel)
-        wanted = max(wanted, 8 if rows_apart and kernel.work >= 1 << 16 and terms >= 64 else 1)
-    if tiles < 4 and nest.cycles > 2 * PARALLEL_CYCLES:
+        wanted = max(wanted, 8 if rows_apart and kernel.work >= 1 << 16 and terms >= 128 and (threaded or tiles > 1) else 1)
+    if threaded and tiles < 4 and nest.cycles > 2 * PARALLEL_CYCLES:
         wanted = max(wanted, 8)
     if wanted <= 1:
         return 1
-    least = 64 if outer is nest.lane or len(kernel.depth) == 1 and kernel.is_product else 1
+    least = (64 if outer is nest.lane or kernel.is_product else 8) if outer is nest.lane or len(kernel.depth) == 1 else 1
     options = [n for n in range(2, int(min(outer.size // least, 4 * wanted)) + 1) if outer.size % n == 0]
     return min(options, key=lambda n: max(n / wanted, wanted / n) + n % 2, default=1)
 
@@ -163,8 +163,7 @@ def _is_outermost(loop: Loop, kernel: Kernel) -> bool:
 def _detach(nest: Nest, parts: int, strides: dict[Access, dict[Loop, int]]) -> Kernel:
     """Make the kernel write its reductions as they are, in `parts`. Returns the kernel that does the rest."""
     kernel = nest.kernel
-    outer, stores = _depth_order(kernel, nest.lane, strides)[0], kernel.stores
-    first = strides[stores[0].access]
+    outer, first = _depth_order(kernel, nest.lane, strides)[0], strides[kernel.stores[0].access]
     own = sorted(kernel.loops, key=lambda loop: (loop is nest.lane, -abs(first.get(loop, 0))))
     part = Loop(1)
     if parts == outer.size:
@@ -174,18 +173,9 @@ def _detach(nest: Nest, parts: int, strides: dict[Access, dict[Loop, int]]) -> K
     if parts > 1:
         kernel.depth.remove(part)
         kernel.loops.insert(0, part)
-    copies = {loop: Loop(loop.size) for loop in (part, *own)}
-    finish = Kernel(f"{kernel.name} (finish)", [copies[loop] for loop in own], [copies[part]])
-    partials = []
-    for reduction in kernel.reductions():
-        array = Array(tuple(loop.size for loop in copies), reduction.dtype)
-        array.strides = row_major(array.shape)
-        whole = Expr("reduce", reduction.dtype, reduction.args, reduction.detail)
-        partials.append(Store(Access(array, tuple(map(running, copies))), whole))
-        read = load(array, tuple(map(running, copies.values())))
-        reduction.become(Expr("reduce", reduction.dtype, (read,), reduction.detail) if parts > 1 else read)
-    finish.set_stores(stores).substitute({loop: ((copy, 1),) for loop, copy in copies.items()})
-    kernel.set_stores(partials)
+    finish = kernel.detach(part, own)
+    for store in kernel.stores:
+        store.access.array.strides = row_major(store.access.array.shape)
     return finish
 
 

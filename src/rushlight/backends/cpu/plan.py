@@ -13,12 +13,13 @@ from weakref import WeakKeyDictionary
 from ...graph.kinds import kind_of, uint8
 from ...graph.node import Graph
 from ..buffer import Buffer, allocate, copy_of
-from . import jit, runtime, workers
+from . import jit, runtime, settings, workers
 from .kernel import Array, kernels
 from .layout import Layout
 from .lowering import Lowering
 from .machine import Machine, host
 from .schedule import schedule
+from .shards import shard
 from .signature import Signature
 from .table import Table
 
@@ -70,7 +71,7 @@ class Plan:
             donors = {}
         donors = {i: j for i, j in donors.items() if graph.outputs[i].kind is graph.inputs[j].kind}
         steps, in_place = schedule(lowering.steps, [(inputs[j], outputs[i]) for i, j in donors.items()])
-        steps = Layout(steps, machine).steps
+        steps = Layout(shard(steps, settings.available_cores()), machine).steps
 
         # The frame holds the addresses of reused inputs, other inputs and fresh outputs, and then the numbers.
         reused = {j: i for i, j in donors.items() if outputs[i] in in_place}
@@ -108,8 +109,9 @@ class Plan:
             self._codes[signature] = jit.kernel(signature, True) if saved >= KERNEL_PRICE else jit.loaded(signature)
         if None in self._codes.values():
             return False
-        self._words = self.table.link({signature: code.address() for signature, code in self._codes.items() if code})
-        self._walk, self._address = workers.entry_points()[0], self._words.ctypes.data
+        self._walk, _, stage = workers.entry_points()
+        self._words = self.table.link({signature: code.address() for signature, code in self._codes.items() if code}, stage)
+        self._address = self._words.ctypes.data
         return True
 
     def run(self, values: Sequence[Any], outputs: list[Any], profiler: Any = None) -> None:
@@ -135,7 +137,7 @@ class Plan:
         addresses += [value.buffer.address for value in self._others(values)]
         addresses += [buffer.address for buffer in fresh]
         numbers = [value.buffer for value in self._numbers(values)]
-        self._pack(frame, 0, 0, frame_address, arena, pool, threads, ticks, 0, 0, 0, *addresses, *numbers)
+        self._pack(frame, 0, 0, 1, frame_address, arena, pool, threads, ticks, 0, 0, 0, 0, 0, *addresses, *numbers)
         results = [*self._in_order(reused + fresh), None]
         try:
             while self._walk(self._address, frame_address) != runtime.FINISHED:

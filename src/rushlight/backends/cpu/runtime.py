@@ -14,12 +14,12 @@ from .machine import Machine
 
 ROW = 6
 CALL = 0  # kernel, record, trips of its shared level, the most tasks that it is worth, cycles
-ADD = 1  # frame[a] = frame[b] + c
+ADD = 1  # frame[a] = frame[b] + c * frame[d]
 AGAIN = 2  # go to row b unless frame[a] is zero
 COMMIT = 3  # stop if an index check has failed; what follows overwrites inputs
 END = 4
 
-NOWHERE, FRAME, ARENA, POOL, THREADS, TICKS, FAILED, COMMITTED, NEXT_ROW, HEADER = range(10)
+NOWHERE, ONE, FRAME, ARENA, POOL, THREADS, TICKS, FAILED, COMMITTED, NEXT_ROW, SHARD, SHARD_ARENA, HEADER = range(13)
 FINISHED = -1  # in NEXT_ROW
 SLICE = 300_000_000  # estimated cycles after which the walker returns, so that Python can see a signal
 
@@ -176,7 +176,7 @@ def _walk(machine: Machine) -> Builder:
             b.jump(spent.get() < SLICE, again)
             b.jump(spent.get() >= SLICE, leave)
         with b.when(op.equals(ADD)):
-            _word(frame, first).store(_word(frame, second).load(I64) + third)
+            _word(frame, first).store(_word(frame, second).load(I64) + third * _word(frame, _word(row, 4).load(I64)).load(I64))
         with b.when(op.equals(AGAIN)):
             position.set(_word(frame, first).load(I64).equals(0).where(number + 1, second))
         b.jump(op < COMMIT, again)
@@ -192,5 +192,28 @@ def _walk(machine: Machine) -> Builder:
     return b
 
 
+def _stage() -> Builder:
+    """A kernel that walks some rows of the table once for each shard, with a copy of the frame in the shard's arena.
+
+    Its record is the table, the first row, the frame's length, and where the shards' arenas start and how far apart.
+    """
+    b = Builder("rushlight_stage", POINTER, POINTER, I64, I64)
+    record, frame, first, last = b.arguments
+    row, slots, start, apart = (_word(record, i).load(I64) for i in range(1, 5))
+    with b.loop(last, first) as shard:
+        own = _word(frame, ARENA).load(POINTER).at("i8", start + shard * apart)
+        with b.loop(slots) as i:
+            _word(own, i).store(_word(frame, i).load(I64))
+        ticks = shard.equals(0).where(_word(frame, TICKS).load(I64), 0)
+        for slot, value in {THREADS: _number(b, 1), TICKS: ticks, NEXT_ROW: row, SHARD: shard, SHARD_ARENA: own}.items():
+            _word(own, slot).store(value)
+        with b.forever() as (_, leave):
+            b.jump(b.call(I64, "rushlight_walk", record.load(POINTER), own).equals(FINISHED), leave)
+        with b.when(_word(own, FAILED).load(I64).differs(0)):
+            _word(frame, FAILED).store(_number(b, 1))
+    b.finish()
+    return b
+
+
 def functions(machine: Machine) -> list[Builder]:
-    return [_help(), _work(machine), _share(machine), _walk(machine)]
+    return [_help(), _work(machine), _share(machine), _walk(machine), _stage()]

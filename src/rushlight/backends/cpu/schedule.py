@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
+from itertools import combinations
 
+from .affine import Affine, combine
 from .fusion import fuse
-from .kernel import Array, Kernel, Repeat, Step, copying, kernels, loads
+from .kernel import Array, Kernel, Repeat, Step, copying, kernels, loads, uses_of
 from .precedence import Precedence
 
 
@@ -15,6 +18,7 @@ def schedule(steps: list[Step], replacements: Sequence[tuple[Array, Array]]) -> 
     Nothing is overwritten until every index has been checked.
     """
     ordered, in_place = _arrange(steps, replacements, after_checks=True)
+    _read_from_copies(ordered)
     read = {array for kernel, _ in kernels(ordered) for array in kernel.reads()}
     return _without_dead_stores(ordered, read), in_place
 
@@ -51,6 +55,28 @@ def _overwrite(order: Precedence, old: Array, new: Array, readers: set[int], che
     order.wait(number, readers | checks)
     target.array = old
     return True
+
+
+def _read_from_copies(steps: list[Step]) -> None:
+    """Where a kernel stores a value both on its own and inside a larger array, padded or stacked, read it from there."""
+    uses = uses_of(steps)
+    changed = {array for kernel, _ in kernels(steps) if kernel.amends for array in kernel.writes()}
+    writers = Counter(array for kernel, _ in kernels(steps) for array in kernel.writes())
+    for kernel, _ in kernels(steps):
+        for (own, value, _), (copy, again, _) in combinations(kernel.stores, 2):
+            small, large, extra = own.array, copy.array, len(copy.index) - len(own.index)
+            if again.op != "same" or again.args[0] is not value or small.strides is not None or writers[small] > 1:
+                continue
+            if large.home or large in changed or large.size <= small.size or extra < 0 or kernel.size != small.size:
+                continue
+            if all(a.terms == b.terms for a, b in zip(own.index, copy.index[extra:])) and not any(
+                loop.is_own for at in copy.index[:extra] for loop, _ in at.terms
+            ):
+                shifts = [Affine(b.offset - a.offset) for a, b in zip(own.index, copy.index[extra:])]
+                for _, access in uses[small]:
+                    if access is not own and access.array is small:
+                        moved = (combine(pair, (1, 1)) for pair in zip(access.index, shifts))
+                        access.array, access.index = large, (*copy.index[:extra], *moved)
 
 
 def _without_dead_stores(steps: list[Step], read: set[Array]) -> list[Step]:

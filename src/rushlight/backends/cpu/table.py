@@ -9,15 +9,15 @@ import numpy as np
 
 from . import runtime
 from .affine import Loop
-from .arena import Lives
-from .kernel import COUNTING, Array, Repeat, Step
+from .arena import PAGE, Lives
+from .kernel import COUNTING, Array, Repeat, Stage, Step
 from .machine import Machine
 from .nests import PARALLEL_CYCLES, nests
 from .signature import Launch, Place, Signature, launch
 
 
 class Cycle(NamedTuple):
-    counter: Loop
+    source: Repeat
     body: list[Launch | Cycle]
 
 
@@ -26,37 +26,46 @@ class Table:
 
     def __init__(self, steps: list[Step], homes: Mapping[Array, tuple[int, int]], slots: int, machine: Machine) -> None:
         self.machine, self.slots, self.lives = machine, slots, Lives()
-        items = list(self._launches(steps))
-        offsets, self.arena_bytes = self.lives.place(lambda array: not array.home)
-        self.homes = {array: (runtime.ARENA, offset) for array, offset in offsets.items()}
+        self._private: set[Array] = set()
+        self._shards = 0
+        items = list(self._launches(steps, None))
+        common, self._common_bytes = self.lives.place(lambda array: not array.home and array not in self._private)
+        private, self._shard_bytes = self.lives.place(self._private.__contains__)
+        self.homes = {array: (runtime.ARENA, offset) for array, offset in common.items()}
+        self.homes |= {array: (runtime.SHARD_ARENA, offset - self._shard_bytes) for array, offset in private.items()}
         self.homes |= {COUNTING: (runtime.NOWHERE, 0), **homes}
         self.rows: list[list[Any]] = []
         self.records: list[int] = []
-        self.calls: dict[int, tuple[Launch, int]] = {}  # by row, with how many times it runs
+        self.calls: dict[int, tuple[Launch, int]] = {}  # by row, with how many times one thread runs it
+        self.stages: dict[int, range] = {}  # by row, the rows that it walks
         self._cursors: dict[Loop, dict[tuple[int, int], int]] = {}
         self._committed = False
         self._write(items, 1)
         self.rows.append([runtime.END])
-        self.cycles = sum(call.nest.cycles * repeats for call, repeats in self.calls.values())
-        self.is_parallel = any(call.nest.shared for call, _ in self.calls.values())
+        self._apart = self._shard_bytes + -(-self.slots * 8 // PAGE) * PAGE  # a shard's arena, and then its frame
+        self.arena_bytes = self._common_bytes + self._shards * self._apart
+        self.is_parallel = bool(self.stages) or any(call.nest.shared for call, _ in self.calls.values())
 
-    def _launches(self, steps: list[Step]) -> Iterator[Launch | Cycle]:
+    def _launches(self, steps: list[Step], shard: Loop | None) -> Iterator[Launch | Cycle]:
         for step in steps:
             if isinstance(step, Repeat):
-                with self.lives.looping():
-                    yield Cycle(step.counter, list(self._launches(step.steps)))
-            else:
-                for nest in nests(step, self.machine):
-                    call = launch(nest, self.machine)
-                    self.lives.use(place.array for place in call.places)
-                    yield call
+                self._shards = max(self._shards, step.counter.size * isinstance(step, Stage))
+                with self.lives.looping(isinstance(step, Stage), self._private):
+                    yield Cycle(step, list(self._launches(step.steps, step.counter if isinstance(step, Stage) else shard)))
+                continue
+            for nest in nests(step, self.machine, threaded=shard is None):
+                stored = (store.access for store in nest.kernel.stores if shard)
+                self._private.update(access.array.base for access in stored if shard not in access.loops())
+                call = launch(nest, self.machine)
+                self.lives.use(place.array for place in call.places)
+                yield call
 
     def _write(self, items: list[Launch | Cycle], repeats: int) -> None:
         for item in items:
             if isinstance(item, Cycle):
-                self._cycle(item, repeats)
+                (self._stage if isinstance(item.source, Stage) else self._scan)(item, repeats)
                 continue
-            if not self._committed and any(a.home and a.home[0] == "input" for a in item.nest.kernel.writes()):
+            if not self._committed and any(array.is_input for array in item.nest.kernel.writes()):
                 self._committed = True
                 self.rows.append([runtime.COMMIT])
             shared, cycles = item.signature.shared, int(item.nest.cycles)
@@ -75,37 +84,56 @@ class Table:
         """An operand that moves with a scan is found through a cursor, a slot that the scan advances."""
         slot, offset = self.homes[place.array]
         itemsize = 1 if place.array is COUNTING else place.array.dtype.itemsize
-        for counter, stride in place.counters:
-            cursors, key = self._cursors[counter], (slot, stride * itemsize)
-            slot = cursors.get(key) or cursors.setdefault(key, self._fresh_slot())
+        for counter in self._cursors:  # outermost first
+            if stride := dict(place.counters).get(counter):
+                cursors, key = self._cursors[counter], (slot, stride * itemsize)
+                slot = cursors.get(key) or cursors.setdefault(key, self._fresh_slot())
         return slot, offset + place.offset * itemsize
 
-    def _cycle(self, cycle: Cycle, repeats: int) -> None:
-        # Which cursors the body needs is known only after it is written, so the rows that start them follow it.
-        cursors = self._cursors[cycle.counter] = {}
-        left, to_start = self._fresh_slot(), [runtime.AGAIN, runtime.FRAME, 0]
-        self.rows.append(to_start)
-        top = len(self.rows)
-        self._write(cycle.body, repeats * cycle.counter.size)
-        self.rows += [[runtime.ADD, slot, slot, stride] for (_, stride), slot in cursors.items()]
-        self.rows += [
-            [runtime.ADD, left, left, -1],
-            [runtime.AGAIN, left, top],
-            to_end := [runtime.AGAIN, runtime.FRAME, 0],
-        ]
-        to_start[2] = len(self.rows)
-        self.rows += [[runtime.ADD, slot, source, 0] for (source, _), slot in cursors.items()]
-        self.rows += [[runtime.ADD, left, runtime.NOWHERE, cycle.counter.size], [runtime.AGAIN, left, top]]
+    def _jump(self, target: int = 0) -> list[int]:
+        self.rows.append([runtime.AGAIN, runtime.ONE, target])
+        return self.rows[-1]
+
+    def _enclosed(self, cycle: Cycle, repeats: int) -> dict[tuple[int, int], int]:
+        """Write the body, and return its cursors. They are known only then, so the rows that start them come after."""
+        self._cursors[cycle.source.counter] = {}
+        self._write(cycle.body, repeats)
+        return self._cursors.pop(cycle.source.counter)
+
+    def _scan(self, cycle: Cycle, repeats: int) -> None:
+        length, left, to_start, top = cycle.source.counter.size, self._fresh_slot(), self._jump(), len(self.rows)
+        cursors = self._enclosed(cycle, repeats * length)
+        self.rows += [[runtime.ADD, slot, slot, stride, runtime.ONE] for (_, stride), slot in cursors.items()]
+        self.rows += [[runtime.ADD, left, left, -1, runtime.ONE], [runtime.AGAIN, left, top]]
+        to_end, to_start[2] = self._jump(), len(self.rows)
+        self.rows += [[runtime.ADD, slot, source] for (source, _), slot in cursors.items()]
+        self.rows.append([runtime.ADD, left, runtime.NOWHERE, length, runtime.ONE])
+        self._jump(top)
         to_end[2] = len(self.rows)
 
-    def link(self, addresses: Mapping[Signature, int]) -> np.ndarray:
-        """The rows and then the records, with the addresses of the kernels."""
+    def _stage(self, cycle: Cycle, repeats: int) -> None:
+        shards, to_call, top = cycle.source.counter.size, self._jump(), len(self.rows)
+        cursors = self._enclosed(cycle, repeats)
+        self.rows.append([runtime.END])
+        start = len(self.rows)
+        self.rows += [[runtime.ADD, slot, source, stride, runtime.SHARD] for (source, stride), slot in cursors.items()]
+        self._jump(top)
+        to_call[2], self.stages[len(self.rows)] = len(self.rows), range(top, start)
+        cycles = sum(call.nest.cycles * n / repeats for row, (call, n) in self.calls.items() if row >= top)
+        self.rows.append([runtime.CALL, None, len(self.records), shards, 16 * shards, int(cycles * shards)])
+        self.records += [0, start, 0, 0, 0]
+
+    def link(self, addresses: Mapping[Signature, int], stage: int) -> np.ndarray:
+        """The rows and then the records, given the addresses of the kernels."""
         start = len(self.rows) * runtime.ROW
         words = np.empty(start + len(self.records), np.int64)
-        records, flat = words.ctypes.data + 8 * start, []
-        for row in self.rows:
+        table, flat, records = words.ctypes.data, [], self.records[:]
+        for number, row in enumerate(self.rows):
+            if number in self.stages:
+                first_frame = self._common_bytes + self._shard_bytes
+                records[row[2] : row[2] + 5] = table, records[row[2] + 1], self.slots, first_frame, self._apart
             if row[0] == runtime.CALL:
-                row = [runtime.CALL, addresses[row[1]], records + 8 * row[2], *row[3:]]
+                row = [runtime.CALL, addresses[row[1]] if row[1] else stage, table + 8 * (start + row[2]), *row[3:]]
             flat += row + [0] * (runtime.ROW - len(row))
-        words[:] = flat + self.records
+        words[:] = flat + records
         return words

@@ -17,13 +17,13 @@ from .machine import host
 
 
 @cache
-def entry_points() -> tuple[Any, Any]:
-    """The walker and the workers' loop. Their code is never freed, since a thread may be in it when Python exits."""
+def entry_points() -> tuple[Any, Any, int]:
+    """The walker, the workers' loop and the stages' kernel. They are never freed: a thread may be in one at exit."""
     code = jit.obtain("runtime", lambda: runtime.functions(host()))
     assert code is not None
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(code))
     function = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)
-    return function(code.address("rushlight_walk")), function(code.address("rushlight_work"))
+    return function(code.address("rushlight_walk")), function(code.address("rushlight_work")), code.address("rushlight_stage")
 
 
 class Pool:

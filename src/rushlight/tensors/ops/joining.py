@@ -76,8 +76,7 @@ def tensor_split(input: Tensor, indices_or_sections: Any, dim: int = 0) -> tuple
 @method
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     shape, axis = input._kind.shape, axis_of(dim, input.ndim)
-    rest = views.Reshape(shape[:axis] + shape[axis + 1 :])
-    return tuple(views.view(input, views.Slice(axis, i, 1), rest) for i in range(shape[axis]))
+    return tuple(views.view(input, views.Slice(axis, i, 1, squeeze=True)) for i in range(shape[axis]))
 
 
 @graph_operation
@@ -98,7 +97,7 @@ def _fit(kinds: Any, axis: int) -> bool:
 
 
 def _join(tensors: Sequence[Tensor], dim: int, new_axis: bool) -> Tensor:
-    kinds = {getattr(x, "_kind", None) for x in tensors} if isinstance(tensors, (list, tuple)) else ()
+    kinds: Any = {getattr(x, "_kind", None) for x in tensors} if isinstance(tensors, (list, tuple)) else ()
     if not kinds or None in kinds:
         raise TypeError("cat and stack take a list or tuple of at least one tensor")
     rank = max([len(kind.shape) for kind in kinds]) + new_axis

@@ -219,7 +219,8 @@ def slice_step(shape: Shape, axis: int, start: int, length: int, step: int = 1) 
 def select_step(shape: Shape, axis: int, index: int) -> views.Slice:
     if not shape or not -shape[axis] <= index < shape[axis]:
         raise IndexError(f"index {index} is out of range for dimension {axis} of a tensor of shape {shape}")
-    return _tuple(views.Slice, (axis, index % shape[axis], 1, 1, True, True))
+    # A choice among a few, such as query, key and value, is fixed in the tape, where the compiler can see through it.
+    return _tuple(views.Slice, (axis, index % shape[axis], 1, 1, shape[axis] > 4, True))
 
 
 @method
@@ -266,6 +267,11 @@ def _flip(x: Node, *, axes: Axes) -> Node:
 def flip(input: Tensor, *axes: Any, dims: Any = None) -> Tensor:
     chosen = shape_of(axes if dims is None else dims)
     return _flip(input, axes=axes_of(chosen, input.ndim) if chosen else ())
+
+
+@method
+def __reversed__(self: Tensor) -> Tensor:
+    return flip(self, 0)
 
 
 @graph_operation
