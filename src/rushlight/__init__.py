@@ -33,10 +33,18 @@ _NAMES = {
     "profile": ".tensors.profiling",
 }
 
+_FUNCTIONAL = {
+    "avg_pool1d", "celu", "conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d", "cosine_similarity", "dropout",
+    "group_norm", "layer_norm", "max_pool1d", "max_pool2d", "pairwise_distance", "pixel_shuffle", "prelu", "selu",
+}  # fmt: skip
+_NAMES |= dict.fromkeys(_FUNCTIONAL, ".nn.functional")
+
 
 def __getattr__(name: str) -> _Any:
     if name in _SUBMODULES:
         return _import_module(f".{name}", __name__)
     if name in _NAMES:
         return getattr(_import_module(_NAMES[name], __name__), name)
+    if name.endswith("_") and name[:-1] in globals() and hasattr(Tensor, name):
+        return getattr(Tensor, name)
     raise AttributeError(f"Rushlight has no {name!r}; docs/pytorch.md lists the parts of PyTorch that it covers")

@@ -25,6 +25,10 @@ def test_the_usual_preamble_picks_the_cpu():
     assert rl.ones(2).pin_memory().tolist() == [1, 1]
 
 
+def test_the_root_has_in_place_and_layer_functions():
+    agrees_with_pytorch(lambda t: (t.relu_(sample(t, 4)), t.cosine_similarity(sample(t, 2, 3), sample(t, 3))))
+
+
 def test_compile_returns_its_argument():
     assert rl.compile(len) is rl.compile(len, mode="max-autotune") is rl.compile(fullgraph=True)(len) is len
 
@@ -51,6 +55,7 @@ def test_set_num_threads_reaches_the_back_end(monkeypatch):
     assert rl.get_num_threads() == settings.threads == 1
 
 
+@pytest.mark.filterwarnings("ignore:torch.set_default_tensor_type")
 def test_the_default_dtype_changes_what_is_made_and_promoted():
     def program(t):
         before = t.arange(3) / 2

@@ -28,6 +28,7 @@ WEIGHTS = [1.0, 0.0, 2.0, 5.0]
 DISCRETE = {
     "randint": (lambda: rl.randint(-2, 3, (COUNT,)) + 2, [1] * 5),
     "randint in a scan": (lambda: rl.scan(lambda c, _: (c, rl.randint(3, (500,))), None, None, length=9)[1], [1] * 3),
+    "the low bits of a wide randint": (lambda: rl.randint(1 << 62, (COUNT,)) % 4, [1] * 4),
     "random_": (lambda: rl.empty(COUNT).random_(1, 4), [0, 1, 1, 1]),
     "bernoulli": (lambda: rl.bernoulli(rl.full((COUNT,), 0.2)), [4, 1]),
     "bernoulli_": (lambda: rl.empty(COUNT).bernoulli_(0.75), [1, 3]),

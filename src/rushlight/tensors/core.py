@@ -45,7 +45,7 @@ class Tensor:
         def __float__(self) -> float: ...
         def __int__(self) -> int: ...
 
-        __neg__ = __invert__ = __abs__ = _unary
+        __neg__ = __pos__ = __invert__ = __abs__ = _unary
         __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = _binary
         __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __pow__ = __rpow__ = __matmul__ = __getitem__ = _binary
         __and__ = __rand__ = __or__ = __ror__ = __xor__ = __rxor__ = __lshift__ = __rshift__ = _binary

@@ -40,7 +40,7 @@ def graph_operation(function: Callable[..., Any]) -> Callable[..., Any]:
 def trace(function: Callable[..., Any], kinds: Sequence[Kind | None], static: dict[str, Any]) -> tuple[Graph, Any]:
     """The graph of `function`, between the operands and results that are not None, and what it returned."""
     with Tracer(baking=True) as tracer:
-        operands = [kind and wrap(tracer.input(kind)) for kind in kinds]
+        operands = [None if kind is None else wrap(tracer.input(kind)) for kind in kinds]
         inputs = [operand._read() for operand in operands if operand is not None]
         out = function(*operands, **static)
         results = [out] if isinstance(out, Tensor) else out
@@ -49,11 +49,15 @@ def trace(function: Callable[..., Any], kinds: Sequence[Kind | None], static: di
     return graph, out
 
 
+def _kinds(nodes: Sequence[Node | None]) -> list[Kind | None]:
+    return [None if node is None else node.kind for node in nodes]
+
+
 def traced(function: Callable[..., Any]) -> Callable[..., Any]:
     """`function` over tensors, as a function over graph nodes."""
 
     def build(*nodes: Node | None, **static: Any) -> Any:
-        graph, out = trace(function, [node and node.kind for node in nodes], static)
+        graph, out = trace(function, _kinds(nodes), static)
         results = graph(*(node for node in nodes if node is not None))
         return results[0] if isinstance(out, Tensor) else tuple(results)
 
@@ -78,7 +82,7 @@ def pullback_of(recording: Callable[..., Any]) -> Callable[[Function], Function]
         def build(*nodes: Node | None, **static: Any) -> Any:
             out = plain(*nodes, **static)
             first, *rest = [out] if isinstance(out, Node) else out
-            kinds = [first.kind, first.kind, *(node and node.kind for node in nodes)]
+            kinds = [first.kind, first.kind, *_kinds(nodes)]
             present = [node for node in nodes if node is not None]
             first = with_pullback(first, present, lambda: _rule_graph(rule, kinds, static))
             return first if isinstance(out, Node) else (first, *map(stop_gradient, rest))

@@ -195,7 +195,7 @@ def layout(x: Tensor) -> np.ndarray:
         return x._array()
     if parent is None:
         return _layout(x._kind.shape, ())
-    steps = [(Slice, s[0], 0, *s[2:]) if type(s) is Slice else (type(s), *s) for s in parent.steps]
+    steps: list[Any] = [(Slice, s[0], 0, *s[2:]) if type(s) is Slice else (type(s), *s) for s in parent.steps]
     return _layout(parent.kind.shape, tuple(steps))
 
 

@@ -198,9 +198,9 @@ def pow(input: Any, exponent: Any) -> Tensor:
     return _power(input, exponent)
 
 
-Tensor.__pow__, Tensor.__ipow__ = pow, Tensor.pow_  # type: ignore[method-assign, attr-defined, assignment]
-Tensor.__neg__, Tensor.__invert__ = neg, bitwise_not  # type: ignore[method-assign, assignment]
-Tensor.__pos__ = lambda self: self  # type: ignore[attr-defined]
+Tensor.__pow__, Tensor.__ipow__ = pow, Tensor.pow_  # type: ignore[attr-defined, assignment]
+Tensor.__neg__, Tensor.__invert__ = neg, bitwise_not  # type: ignore[assignment]
+Tensor.__pos__ = lambda self: self  # type: ignore[assignment]
 
 
 @graph_operation

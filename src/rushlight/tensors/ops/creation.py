@@ -202,7 +202,9 @@ def legacy_tensor(dtype: DType | None, *data: Any) -> Tensor:
     if len(data) == 1 and isinstance(data[0], Tensor):
         return data[0].to(dtype)
     sizes = all(isinstance(x, int | np.integer) for x in data) or type(data[0]).__name__ == "Size"
-    return empty(*(data or (0,)), dtype=dtype) if sizes else tensor(*data, dtype=dtype)
+    if not sizes and len(data) > 1:
+        raise TypeError(f"a tensor is made from whole sizes or from one sequence of numbers, not from {data}")
+    return empty(*(data or (0,)), dtype=dtype) if sizes else tensor(data[0], dtype)
 
 
 @method

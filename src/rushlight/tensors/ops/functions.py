@@ -66,7 +66,7 @@ trunc, frac = _rounding("trunc", truncated), unary("frac", lambda x: x - truncat
 isnan = _test("isnan", lambda x: e.ne(x, x), False)
 isinf = _test("isinf", lambda x: e.eq(e.absolute(x), math.inf), False)
 isfinite = _test("isfinite", lambda x: e.absolute(x) < math.inf, True)
-Tensor.__abs__ = abs  # type: ignore[method-assign, assignment]
+Tensor.__abs__ = abs
 
 
 @method_and_in_place

@@ -58,7 +58,7 @@ def _consumed(item: Any) -> int:
 
 def _parse(shape: Shape, key: Any) -> tuple[list[views.Step], dict[int, Tensor]]:
     """The view that a key's integers and slices select, and the index tensors by their axis in that view."""
-    if type(key) is list and 0 < len(key) < 32 and isinstance(key[0], (list, tuple, slice, np.ndarray)):
+    if type(key) is list and 0 < len(key) < 32 and isinstance(key[0], (list, tuple, slice, np.ndarray, Tensor)):
         key = tuple(key)  # PyTorch reads a short list of sequences as a tuple
     items, spare, ellipses = [], len(shape), 0
     for item in key if isinstance(key, tuple) else (key,):

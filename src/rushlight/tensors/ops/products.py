@@ -64,7 +64,7 @@ def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor
     return apply(_MATMUL, (input, other)) if out is None else stored(matmul(input, other), out)
 
 
-Tensor.__matmul__ = matmul  # type: ignore[method-assign, assignment]
+Tensor.__matmul__ = matmul  # type: ignore[assignment]
 Tensor.__rmatmul__ = lambda self, other: matmul(other, self)  # type: ignore[attr-defined]
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import os
-import threading
 from typing import Any
 
 import numpy as np
 
 from ...graph import elementwise as e
 from ...graph import movement
+from ...graph.forking import fork_safe_lock
 from ...graph.kinds import DType, Shape, float64, int32, int64, kind_of
 from ...graph.node import Node, iota
 from ..core import Tensor, wrap
@@ -43,7 +43,7 @@ class Generator:
     """A stream of keys. Its whole state is the seed and the number of draws so far."""
 
     device = CPU
-    _lock = threading.Lock()
+    _lock = fork_safe_lock()
 
     def __init__(self, device: Any = "cpu") -> None:
         check_device(device)

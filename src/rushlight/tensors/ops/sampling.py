@@ -23,6 +23,7 @@ __all__ = [
 ]  # fmt: skip
 
 _LARGEST_RACE = 1 << 20
+_WIDEST_SCALED = 1 << 40  # in a wider range, 53 random bits would favour some numbers and skip others
 
 rand_like, randn_like = like(rand), like(randn)
 
@@ -37,7 +38,9 @@ def randint(
     low, high, shape, dtype = int(low), int(high), shape_of(size), as_dtype(dtype or int64)
     if high <= low:
         raise RuntimeError(f"randint: there is no whole number from {low} up to {high}")
-    if local.thread.tracer is None:  # at once: they are mostly indices, and Python or an index needs them next
+    if high - low > _WIDEST_SCALED and local.thread.tracer is None:
+        out = tensor((generator or default_generator).numpy().integers(low, high, shape), dtype)
+    elif local.thread.tracer is None:  # at once: they are mostly indices, and Python or an index needs them next
         offsets = (uniform_array(next_key(generator), shape, float64) * float(high - low)).astype(np.uint64)
         out = wrap(value_of(np.asarray(offsets.view(np.int64) + low).astype(dtype.numpy, copy=False)))
     else:
@@ -67,7 +70,7 @@ def normal(mean: Any = 0.0, std: Any = 1.0, size: Any = None, **options: Any) ->
 
 
 @operation
-def _bernoulli(p: Tensor, key: Any, *, shape: Shape, dtype: DType) -> Tensor:
+def _bernoulli(p: Any, key: Any, *, shape: Shape, dtype: DType) -> Tensor:
 
     return (uniform(key, shape=shape, dtype=float64 if dtype is float64 else float32) < p).to(dtype)
 

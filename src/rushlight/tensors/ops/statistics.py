@@ -25,7 +25,7 @@ def _variance(x: Tensor, *, axes: Axes, keepdim: bool, correction: float, root: 
 
 def _spread(root: bool, name: str) -> Any:
     def spread(
-        input: Tensor, dim: Dims = None, unbiased: bool = True, keepdim: bool = False, *,
+        input: Tensor, dim: Any = None, unbiased: bool = True, keepdim: bool = False, *,
         correction: float | None = None, **aliases: Any,
     ) -> Tensor:  # fmt: skip
         if isinstance(dim, bool):
