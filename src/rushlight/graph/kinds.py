@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-import threading
 from functools import lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
+
+from .forking import fork_safe_lock
 
 Shape = tuple[int, ...]
 Axes = tuple[int, ...]
@@ -88,7 +89,7 @@ class Kind:
 
 
 _kinds: WeakValueDictionary[tuple[Shape, DType, bool], Kind] = WeakValueDictionary()
-_interning = threading.RLock()
+_interning = fork_safe_lock()
 
 
 @lru_cache(maxsize=1024)  # quicker than the weak table, and keeps the kinds of passing tensors alive

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from .forking import lazy
 from .kinds import DType, Kind, Shape, kind_of
 
 PRIMITIVES: dict[str, Primitive] = {}
@@ -134,13 +134,13 @@ class Graph:
         self.inputs, self.outputs = tuple(inputs), tuple(outputs)
         self.derived: dict[Any, Any] = {}
 
-    @cached_property
+    @lazy
     def nodes(self) -> list[Node]:
         """The nodes other than inputs, operands first."""
         inputs = set(self.inputs)
         return [node for node in in_order(self.outputs, inputs.__contains__) if node not in inputs]
 
-    @cached_property
+    @lazy
     def needs_host(self) -> bool:
         bodies = [p for node in self.nodes for p in node.params if isinstance(p, Graph)]
         return any(node.primitive.host for node in self.nodes) or any(body.needs_host for body in bodies)

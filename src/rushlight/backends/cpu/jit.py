@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import hashlib
-import os
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -19,11 +17,11 @@ import llvmlite.binding as llvm
 from . import cache as disk
 from .builder import Builder, module
 from .machine import Machine, host
+from .settings import compiler_lock
 from .signature import Signature
 
 C_FUNCTIONS = ("sin", "cos", "tan", "atan2", "pow", "fmod", "erf", "lgamma", "memset", "memcpy")
 C_FUNCTIONS += ("floor", "floorf", "rint", "rintf")  # for processors without a rounding instruction
-lock = threading.RLock()
 
 
 @cache
@@ -89,7 +87,7 @@ def _edition() -> bytes:
 def obtain(description: object, build: Callable[[], Sequence[Builder]] | None) -> Code | None:
     """The code from the disk cache; else compiled, if there is something to `build` it with."""
     key = hashlib.sha256(_edition() + repr(description).encode()).hexdigest()[:40]
-    with lock:
+    with compiler_lock:
         code = disk.read(key)
         if code is None and build is not None:
             disk.write(key, code := assemble(build(), host()))
@@ -115,7 +113,3 @@ def kernel(signature: Signature, compiling: bool) -> Code | None:
 
 def loaded(signature: Signature) -> Code | None:
     return _loaded.get(signature)
-
-
-if hasattr(os, "register_at_fork"):  # so that no child begins in the middle of a call to LLVM
-    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)

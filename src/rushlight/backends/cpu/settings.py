@@ -1,4 +1,4 @@
-"""How many threads native code may use."""
+"""How many threads native code may use, and the lock that lets one thread at a time plan and compile."""
 
 from __future__ import annotations
 
@@ -8,6 +8,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from ...graph.forking import fork_safe_lock
+
+compiler_lock = fork_safe_lock()
 threads: int | None = None  # None is every available core
 
 

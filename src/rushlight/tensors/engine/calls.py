@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
 from ...backends.interpreter import effort
 from ...graph.derivatives import Linearised, linearise, without_cotangents
+from ...graph.forking import lazy
 from ...graph.kinds import Kind, ShapeError, kind_of
 from ...graph.loops import finalise
 from ...graph.node import Graph, Node, placeholder
@@ -42,11 +43,11 @@ class Call:
         self.linear: Linearised | None = None
         self.pullbacks: dict[Any, tuple[Operation, tuple[int, ...]]] = {}
 
-    @cached_property
+    @lazy
     def kinds(self) -> tuple[Kind, ...]:
         return tuple(kind_of(node.shape, node.dtype, self.weak) for node in self.graph.outputs)
 
-    @cached_property
+    @lazy
     def effort(self) -> float:
         return 6 + effort(finalise(self.graph))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from ...backends.cpu.settings import compiler_lock
 from ...backends.interpreter import interpret
 from ...graph.loops import finalise
 from ...graph.node import Graph, Node, placeholder
@@ -49,14 +50,15 @@ class Program:
     def consider_compiling(self, values: Sequence[Value], at_once: bool) -> None:
         """Count one more run, and go native if the interpreter's work so far would have paid for it."""
         self.credit += self.effort
-        if self.draft is None:
-            if not self.steps or (not at_once and self.credit < PLANNING_EFFORT * (self.nodes + 20)):
-                return
-            from ...backends.cpu.plan import Plan  # importing it is part of the cost
+        if not self.steps or not (self.draft or at_once or self.credit >= PLANNING_EFFORT * (self.nodes + 20)):
+            return
+        with compiler_lock:  # threads share programs, and a plan that one is running must not be linked again
+            if self.draft is None:
+                from ...backends.cpu.plan import Plan  # importing it is part of the cost
 
-            self.draft = Plan(*self._graph(values))
-        if self.draft.pay(float("inf") if at_once else self.credit):
-            self.plan = self.draft
+                self.draft = Plan(*self._graph(values))
+            if self.plan is None and self.draft.pay(float("inf") if at_once else self.credit):
+                self.plan = self.draft
         self.credit = 0
 
     def _graph(self, values: Sequence[Value]) -> tuple[Graph, dict[int, int]]:
@@ -70,6 +72,14 @@ class Program:
                 replaces.update((new, replaces.pop(old)) for new, old in zip(results, operands) if old in replaces)
         donors = {i: replaces[slot] for i, slot in enumerate(self.outputs) if slot in replaces}
         return finalise(Graph(graph_inputs, [nodes[slot] for slot in self.outputs])), donors
+
+    def publish(self, values: Sequence[Value], outputs: Sequence[object]) -> None:
+        """Give each result its buffer, or its failure."""
+        for slot, buffer in zip(self.outputs, outputs):
+            if type(buffer) is Failure:
+                values[slot].source = buffer
+            else:
+                values[slot].buffer = buffer
 
     def interpret(self, values: Sequence[Value]) -> list[object]:
         """Run entry by entry. What depends on an entry that raises gets a `Failure` in place of a buffer,

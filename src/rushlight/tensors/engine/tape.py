@@ -11,10 +11,11 @@ from weakref import WeakSet
 
 from ...backends.interpreter import interpret
 from . import settings
+from .abandoning import LONG_EFFORT, Remainder
 from .calls import Call, Operation, Static, specialise
 from .program import Entry, Program
 from .trie import TRIE, Prefix
-from .values import Failure, Value, computed
+from .values import Value, computed
 
 SOFT_ENTRIES, SOFT_INPUT_BYTES = 2048, 1 << 28
 
@@ -130,7 +131,8 @@ class Tape:
             self.flush()
 
     def flush(self) -> None:
-        """Run what has been recorded. If this is interrupted, either all of it has run or it is still recorded."""
+        """Run what has been recorded. If this is interrupted, either all of it has run or it is still recorded,
+        except that a long training step is dropped."""
         with self.lock:
             if not self.slots:
                 self.rounds = 0
@@ -151,13 +153,20 @@ class Tape:
             except BaseException:
                 if program and outputs:
                     self._publish(program, values, outputs)
+                elif program and self.undo and program.effort > LONG_EFFORT:
+                    self._abandon(program, values)
                 else:
                     self.slots = {value: slot for slot, value in enumerate(values)}
                 raise
         if outputs[-1] is not None:
-            for function, argument in reversed(undo):
-                function(argument)
+            _roll_back(undo)
             outputs[-1].flush()
+
+    def _abandon(self, program: Program, values: list[Value]) -> None:
+        undo = self.undo
+        self._publish(program, values, [])
+        Remainder(program, values)
+        _roll_back(undo)
 
     def _consider_compiling(self, program: Program, values: list[Value]) -> None:
         planned = program.draft is not None
@@ -178,13 +187,14 @@ class Tape:
             profiler.end(program)
 
     def _publish(self, program: Program, values: list[Value], outputs: list[Any]) -> None:
-        for slot, buffer in zip(program.outputs, outputs):
-            if type(buffer) is Failure:
-                values[slot].source = buffer
-            else:
-                values[slot].buffer = buffer
+        program.publish(values, outputs)
         self.new_streak = self.new_streak + 1 if self.is_new else 0
         self.prefix, self.undo, self.rounds, self.is_new = TRIE.root, [], 0, False
+
+
+def _roll_back(undo: Sequence[tuple[Callable[[Any], None], Any]]) -> None:
+    for function, argument in reversed(undo):
+        function(argument)
 
 
 class Thread:
