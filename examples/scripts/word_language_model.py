@@ -35,10 +35,10 @@ def windows(columns):
 
 
 class LanguageModel(nn.Module):
-    def __init__(self, words, width=128, layers=2, dropout=0.1):
+    def __init__(self, words, width=128, dropout=0.1):
         super().__init__()
         self.embedding = nn.Embedding(words, width)
-        self.lstm = nn.LSTM(width, width, layers, dropout=dropout)
+        self.lstm = nn.LSTM(width, width)
         self.drop = nn.Dropout(dropout)
         self.decoder = nn.Linear(width, words)
         self.decoder.weight = self.embedding.weight
@@ -109,7 +109,7 @@ def main():
     split = int(0.9 * len(tokens))
     train_data, valid_data = in_columns(tokens[:split]), in_columns(tokens[split:])
     model = LanguageModel(len(words))
-    optimizer = torch.optim.Adam(model.parameters(), lr=1e-2)
+    optimizer = torch.optim.Adam(model.parameters(), lr=5e-3)
     scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, factor=0.25, patience=0)
 
     best = math.inf
