@@ -1,6 +1,8 @@
 """Parse, call, print. Each command imports what it needs when it runs, since start-up time counts."""
 
+import atexit
 import csv
+import gc
 import io
 import json
 import os
@@ -140,4 +142,7 @@ def main() -> None:
         case ["run", script, *arguments] if not script.startswith("-"):
             _run_script(script, arguments)
         case _:
+            # Imports and planning make many objects that last, and searching them for cycles takes 0.1 s of a short job.
+            gc.set_threshold(100_000)
+            atexit.register(gc.freeze)
             app(prog_name="rushlight")

@@ -9,16 +9,23 @@ from .mlp import mlp
 
 
 def cnn(
-    shape: Sequence[int], outputs: int, channels: Sequence[int] = (8, 16), kernel: int = 5, padding: int = 0,
-    hidden: Sequence[int] = (128,), dropout: float = 0.0,
+    shape: Sequence[int], outputs: int, channels: Sequence[int] = (8, 16), kernel: int | Sequence[int] = 5,
+    padding: int = 0, poolings: int = 2, hidden: Sequence[int] = (128,), dropout: float = 0.0, batch_norm: bool = False,
 ) -> nn.Sequential:  # fmt: skip
-    """A convolution and a pooling for each of `channels`, then a perceptron. `shape` is (channels, height, width)."""
+    """A convolution for each of `channels`, the first `poolings` of them pooled, and then a perceptron.
+
+    `shape` is (channels, height, width), and `kernel` is one size or one for each convolution.
+    """
     depth, *sides = shape
+    kernels = [kernel] * len(channels) if isinstance(kernel, int) else kernel
     layers: list[nn.Module] = []
-    for width in channels:
-        # Pooling first gives the same result, and leaves the ReLU a quarter of the work.
-        layers += [nn.Conv2d(depth, width, kernel, padding=padding), nn.MaxPool2d(2), nn.ReLU()]
-        depth, sides = width, [(side + 2 * padding - kernel + 1) // 2 for side in sides]
-    if min(sides) < 1:
-        raise ValueError(f"images of shape {tuple(shape)} are too small for {len(channels)} convolutions and poolings")
-    return nn.Sequential(*layers, mlp((depth, *sides), outputs, hidden, dropout))
+    for i, (width, size) in enumerate(zip(channels, kernels, strict=True)):
+        layers.append(nn.Conv2d(depth, width, size, padding=padding, bias=not batch_norm))
+        depth, sides = width, [side + 2 * padding - size + 1 for side in sides]
+        if i < poolings:  # first, which leaves the next two layers a quarter of the work
+            layers.append(nn.MaxPool2d(2))
+            sides = [side // 2 for side in sides]
+        layers += [nn.BatchNorm2d(width), nn.ReLU()] if batch_norm else [nn.ReLU()]
+        if min(sides) < 1:
+            raise ValueError(f"images of shape {tuple(shape)} are too small: convolution {i + 1} leaves no pixels")
+    return nn.Sequential(*layers, mlp((depth, *sides), outputs, hidden, dropout, batch_norm))

@@ -28,7 +28,7 @@ from .predictor import DESCRIPTION, Predictor
 from .recipes import Recipe, recipe_for
 from .targets import Classes, Target, target_of
 
-TEST_SHARE, TUNE_SHARE, MOST_TUNE_ROWS = 0.2, 0.1, 2048
+TEST_SHARE, TUNE_SHARE, MOST_TUNE_ROWS = 0.2, 0.1, 2400
 FEWEST_ROWS = 10
 Arrays = tuple[np.ndarray, np.ndarray]  # x and y
 
@@ -96,7 +96,7 @@ def fit_recipe(
     goal = goal.fitted(training[1])
     with np.errstate(all="ignore"):  # values that overflow here end as a loss that is not finite
         predictor = Predictor(inputs, goal, recipe.network, [tensor(x) for x in inputs.moments(training[0])])
-    optimizer = AdamW(predictor.model.parameters(), recipe.lr, weight_decay=recipe.weight_decay)
+    optimizer = AdamW(predictor.model.parameters(), recipe.lr, (0.9, recipe.beta2), weight_decay=recipe.weight_decay)
     steps = recipe.epochs * (len(training[0]) // recipe.batch_size)
     data, validation = ((tensor(x), tensor(goal.encode(y))) for x, y in (training, tuning))
     history = fit(

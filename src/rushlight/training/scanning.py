@@ -60,7 +60,7 @@ class Scanner:
     def steps_per_call(self, steps: int) -> int:
         """Each length is planned anew, so one that divides the epoch is best."""
         most = min(steps, int(CALL_SECONDS / self.step.seconds))
-        return next((length for length in range(most, most // 3, -1) if steps % length == 0), most)
+        return next((length for length in range(most, most // 4, -1) if steps % length == 0), most)
 
     def run(self, batches: np.ndarray) -> np.ndarray | None:
         """Train on each row of `batches`, and return the losses.

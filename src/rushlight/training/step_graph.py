@@ -135,14 +135,14 @@ def step_graph(learner: Learner, inputs: Inputs, examples: Examples, batch_size:
 
 
 def estimated_seconds(graph: Graph) -> float:
-    """A cautious guess at a graph's time as native code. It counts work, so it is the same on every run."""
+    """A guess at a graph's time as native code, at 100 GFLOP/s. It counts work, so it is the same on every run."""
     seconds = 0.0
     for node in graph.nodes:
         if node.primitive is SCAN:
             loop = Loop(*node.params)
             seconds += loop.length * estimated_seconds(loop.body)
         elif node.args and node.primitive not in VIEWS:
-            seconds += 2e-8 + node.kind.size * 1e-10
+            seconds += 2e-8 + node.kind.size * 5e-11
             if node.primitive is CONTRACT:
-                seconds += math.prod(label_sizes(node).values()) * 4e-11
+                seconds += math.prod(label_sizes(node).values()) * 2e-11
     return seconds
