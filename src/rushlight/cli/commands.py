@@ -142,7 +142,7 @@ def main() -> None:
         case ["run", script, *arguments] if not script.startswith("-"):
             _run_script(script, arguments)
         case _:
-            # Imports and planning make many objects that last, and searching them for cycles takes 0.1 s of a short job.
+            # Imports and planning make many objects that last, and the search for cycles costs a short job 0.1 s.
             gc.set_threshold(100_000)
             atexit.register(gc.freeze)
             app(prog_name="rushlight")
