@@ -112,6 +112,12 @@ def test_certain_mistakes_stay_finite():
     assert p.grad.tolist() + logits.grad.tolist() == pytest.approx([-5e11, 5e11, -0.5, 0.5])
 
 
+@pytest.mark.parametrize("p", [-0.5, 1.5])
+@pytest.mark.parametrize("target", [0.0, 1.0])
+def test_a_probability_out_of_range_gives_nan(p, target):
+    assert F.binary_cross_entropy(rushlight.tensor(p), rushlight.tensor(target)).isnan()
+
+
 def test_a_masked_class_does_not_spoil_cross_entropy():
     x = rushlight.tensor([[0.0, -math.inf, 0.0]], requires_grad=True)
     loss = F.cross_entropy(x, rushlight.tensor([0]))

@@ -223,3 +223,12 @@ def test_lazy_layers_take_their_sizes_from_a_state():
     net.load_state_dict(trained.state_dict())
     assert repr(net) == repr(trained)
     assert net(x).tolist() == expected
+
+
+def test_fit_takes_a_lazy_model():
+    x, net = rushlight.randn(4096, 3), nn.Sequential(nn.LazyLinear(1))
+    optimizer = rushlight.optim.SGD(net.parameters(), lr=0.1)
+    rushlight.fit(
+        net, (x, x[:, :1] * 2), loss=nn.MSELoss(), optimizer=optimizer, epochs=1, batch_size=16, progress=False
+    )
+    assert net[0].weight[0].tolist() == pytest.approx([2, 0, 0], abs=1e-3)

@@ -75,6 +75,8 @@ def test_a_checkpoint_without_the_batch_counter_loads():
         (nn.BatchNorm1d(3), (1, 3), ValueError, "more than one value"),
         (nn.BatchNorm1d(3), (4, 5), rushlight.ShapeError, "3 channels"),
         (nn.BatchNorm2d(3), (4, 3), rushlight.ShapeError, "takes 4 dimensions"),
+        (nn.BatchNorm1d(3).double(), (4, 3), RuntimeError, "one floating point type"),
+        (nn.LayerNorm(3).double(), (4, 3), RuntimeError, "one floating point type"),
         (nn.LayerNorm(3), (3, 4), rushlight.ShapeError, r"must end in \(3,\)"),
         (nn.GroupNorm(2, 4, affine=False), (1, 3, 2), rushlight.ShapeError, "do not divide"),
     ],

@@ -8,7 +8,7 @@ import pytest
 
 from rushlight import nn
 
-LEFT_OUT = {"_stacklevel", "min_value"}  # private or deprecated in PyTorch: our positional arguments stop before them
+LEFT_OUT = {"_stacklevel", "min_value", "static_k"}  # our positional arguments stop before these
 
 
 def positional(function):

@@ -73,8 +73,9 @@ def dirac_(tensor: Tensor, groups: int = 1) -> Tensor:
     """The kernel of a convolution that passes as many channels as it can through unchanged."""
     if not 3 <= tensor.ndim <= 5 or len(tensor) % groups:
         raise ValueError(f"{tuple(tensor.shape)} is not the weight of a convolution in {groups} group(s)")
-    kernel, centre = np.zeros(tensor.shape), tuple(size // 2 for size in tensor.shape[2:])
-    kernel[(..., *centre)] = np.tile(np.eye(len(tensor) // groups, tensor.shape[1]), (groups, 1))
+    centre: Any = (..., *(size // 2 for size in tensor.shape[2:]))
+    kernel = np.zeros(tensor.shape)
+    kernel[centre] = np.tile(np.eye(len(tensor) // groups, tensor.shape[1]), (groups, 1))
     return _fill(tensor, kernel)
 
 

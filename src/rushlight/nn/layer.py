@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..tensors import Tensor, empty
 from .module import Module
@@ -24,8 +24,10 @@ class Layer(Module):
     def _add_parameter(self, name: str, shape: Any, device: Any, dtype: Any, present: bool = True) -> None:
         self.register_parameter(name, Parameter(empty(shape, device=device, dtype=dtype)) if present else None)
 
-    def forward(self, input: Tensor) -> Any:
-        return self._function(input, *map(self.__dict__.__getitem__, self._options))
+    if not TYPE_CHECKING:  # to a type checker, a subclass's `forward` may take anything
+
+        def forward(self, input: Tensor) -> Any:
+            return self._function(input, *map(self.__dict__.__getitem__, self._options))
 
     def extra_repr(self) -> str:
         options = [(name, getattr(self, name)) for name in self._options]

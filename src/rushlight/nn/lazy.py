@@ -13,6 +13,16 @@ from .normalization import BatchNorm1d, BatchNorm2d
 __all__ = ["LazyBatchNorm1d", "LazyBatchNorm2d", "LazyConv1d", "LazyConv2d", "LazyConvTranspose2d", "LazyLinear"]
 
 
+class _Recipe:
+    """How to build the ordinary layer. It is not plain data, so `fit` does not trace a model that still holds one."""
+
+    def __init__(self, layer: Any, args: tuple[Any, ...], options: dict[str, Any]) -> None:
+        self.layer, self.args, self.options = layer, args, options
+
+    def build(self, inputs: int) -> Module:
+        return self.layer(inputs, *self.args, **self.options)
+
+
 class _Lazy(Module):
     """Starts as a layer with no inputs. Once it knows them it becomes the ordinary layer, which is its last base.
 
@@ -21,7 +31,7 @@ class _Lazy(Module):
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(0, *args, **options)  # type: ignore[call-arg]
-        self._arguments = args, options
+        self._recipe = _Recipe(type(self).__bases__[-1], args, options)
 
     def _inputs_of(self, input: Tensor) -> int:
         raise NotImplementedError
@@ -31,13 +41,12 @@ class _Lazy(Module):
         raise NotImplementedError
 
     def _materialise(self, inputs: int) -> None:
-        args, options = vars(self).pop("_arguments")
-        ordinary: Any = type(self).__bases__[-1]
-        layer = ordinary(inputs, *args, **options)
+        layer = self._recipe.build(inputs)
         for name, tensor in self.state_dict(keep_vars=True).items():
             tensor.data = getattr(layer, name).to(tensor.dtype)
         setattr(self, self._options[0], inputs)
-        self.__class__ = ordinary
+        del self._recipe
+        self.__class__ = type(layer)  # type: ignore[assignment]
 
     def _before_load(self, state: dict[str, Tensor], prefix: str) -> None:
         first = next(iter(self.state_dict(prefix=prefix)), "")

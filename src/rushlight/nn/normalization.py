@@ -22,14 +22,18 @@ __all__ = [
 class _Norm(Layer):
     _bare = 1
 
+    def _reset(self, **values: int) -> None:
+        for name, value in values.items():
+            if (tensor := getattr(self, name, None)) is not None:
+                init.constant_(tensor, value)
+
     def _add_affine(self, shape: Any, weight: bool, bias: bool, device: Any, dtype: Any) -> None:
         self._add_parameter("weight", shape, device, dtype, weight)
         self._add_parameter("bias", shape, device, dtype, weight and bias)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
-        for name, parameter in self.named_parameters(recurse=False):
-            init.constant_(parameter, 1 if name == "weight" else 0)
+        self._reset(weight=1, bias=0)
 
 
 class _ChannelNorm(_Norm):
@@ -55,8 +59,7 @@ class _ChannelNorm(_Norm):
         self._add_affine(num_features, affine, bias, device, dtype)
 
     def reset_running_stats(self) -> None:
-        for name, buffer in self.named_buffers(recurse=False):
-            init.constant_(buffer, 1 if name == "running_var" else 0)
+        self._reset(running_mean=0, running_var=1, num_batches_tracked=0)
 
     def reset_parameters(self) -> None:
         self.reset_running_stats()

@@ -19,7 +19,7 @@ __all__ = [
 
 
 def _class_loss(
-    x: Tensor, target: Tensor, weight: Tensor | None, smoothing: Any, ignore_index: int, reduction: str, logits: bool
+    x: Tensor, target: Tensor, weight: Tensor | None, smoothing: Any, *, ignore_index: int, reduction: str, logits: bool
 ) -> Tensor:
     """The classes are on axis 1, and log p = scores - normaliser."""
     if x.ndim == 0 or not x.dtype.is_floating_point:
@@ -63,7 +63,7 @@ def _cross_entropy(*operands: Any, ignore_index: int, reduction: str) -> Tensor:
 
 @operation
 def _nll_loss(x: Tensor, target: Tensor, weight: Tensor | None, *, ignore_index: int, reduction: str) -> Tensor:
-    return _class_loss(x, target, weight, None, ignore_index, reduction, logits=False)
+    return _class_loss(x, target, weight, None, ignore_index=ignore_index, reduction=reduction, logits=False)
 
 
 _CROSS_ENTROPY = _cross_entropy.operation  # type: ignore[attr-defined]

@@ -28,6 +28,15 @@ def _moments(x: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
     return mean, (x - mean).square().sum(axes, keepdim=True) * share
 
 
+def _require_one_type(x: Tensor, *parameters: Tensor | None) -> None:
+    types = [tensor.dtype.name for tensor in (x, *parameters) if tensor is not None]
+    if len(set(types)) > 1 or not x.dtype.is_floating_point:
+        raise RuntimeError(
+            f"the input and the layer's tensors need one floating point type, and they are {', '.join(types)}; "
+            f"convert the input, for example with .float()"
+        )
+
+
 def _affine(centred: Tensor, scale: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
     if weight is None:
         y = centred * scale
@@ -71,6 +80,7 @@ def _standardise_pullback(
 
 def _by_channel(x: Tensor, *vectors: Tensor | None) -> list[Any]:
     """Vectors with an element for each channel, shaped to broadcast against `x`."""
+    _require_one_type(x, *vectors)
     for vector in vectors:
         if x.ndim < 2 or (vector is not None and vector.shape != x.shape[1:2]):
             sizes = "" if vector is None else f" with {vector.numel()} channels"
@@ -171,6 +181,7 @@ def group_norm(
 
 
 def trailing_axes(x: Tensor, shape: Sequence[int], *parameters: Tensor | None) -> Axes:
+    _require_one_type(x, *parameters)
     shapes = [x.shape[x.ndim - len(shape) :], *(p.shape for p in parameters if p is not None)]
     if not shape or any(other != shape for other in shapes):
         raise ShapeError(

@@ -50,4 +50,5 @@ def _pad(x: Tensor, *, widths: Shape, mode: str, value: float) -> Tensor:
 
 def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float | None = None) -> Tensor:
     """Pad the last dimension by (pad[0], pad[1]), the one before it by (pad[2], pad[3]), and so on. Negative crops."""
-    return _pad(input, widths=tuple(map(int, pad)), mode=mode, value=0 if value is None else float(value))
+    fill = value if isinstance(value, int) else float(value or 0)
+    return _pad(input, widths=tuple(map(int, pad)), mode=mode, value=fill)
