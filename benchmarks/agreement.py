@@ -45,10 +45,16 @@ def _gap(ours, theirs):
     return float(np.linalg.norm(ours - theirs) / max(np.linalg.norm(theirs), 1e-30))
 
 
+def _uneven(value):
+    """Norm layers start as ones and zeros, which hides mistakes and can leave a gradient of nothing but rounding."""
+    constant = value.is_floating_point() and bool((value == value.flatten()[0]).all())
+    return (value + 0.2 * torch.rand_like(value) if constant else value).numpy()
+
+
 def disagreement(row):
     """The largest relative gap from PyTorch in anything observed, and its label."""
     torch.manual_seed(1)
-    start = {name: value.numpy() for name, value in row.model(torch).state_dict().items()}
+    start = {name: _uneven(value) for name, value in row.model(torch).state_dict().items()}
     theirs, ours = (_observe(module, row, start) for module in (torch, rushlight))
     missing = np.array(np.nan)
     return max((_gap(ours.get(label, missing), theirs.get(label, missing)), label) for label in theirs | ours)

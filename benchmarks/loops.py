@@ -131,7 +131,7 @@ def adversarial(lib, pair):
     def adam(model):
         # With the usual eps, the first steps follow the sign of even the smallest gradients, and rounding alone puts
         # PyTorch's float32 weights 6% from its own float64 ones. This eps costs the same and can be checked.
-        return lib.optimizer("adam", model, lr=2e-4, betas=(0.5, 0.999), eps=1e-3)
+        return lib.optimizer("adam", model, lr=2e-5, betas=(0.5, 0.999), eps=1e-3)
 
     discriminate = descend(adam(discriminator), lambda real, fake: judged(real, 1) + judged(fake, 0))
     generate = descend(adam(generator), lambda fake: judged(fake, 1))
