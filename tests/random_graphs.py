@@ -190,7 +190,7 @@ class RandomGraph:
 
 def run_natively(graph, arrays, donors=None):
     """The outputs, or None if the plan failed, and the inputs' memory afterwards."""
-    plan = Plan(loops.finalise(graph), donors or {})
+    plan = Plan(loops.finalise(graph), donors or {}, range(len(arrays)))
     assert plan.pay(math.inf)
     values = [computed(Buffer(array.copy()), node.kind) for array, node in zip(arrays, graph.inputs)]
     outputs = []

@@ -23,12 +23,11 @@ class Buffer:
 
     def __init__(self, array: np.ndarray, owner: Any = None) -> None:
         self.array, self.owner = array, owner
+        self.address = 0  # until it is located
 
-    def __getattr__(self, name: str) -> int:
-        if name != "address":
-            raise AttributeError(name)
+    def locate(self) -> int:
         try:
-            self.address: int = ctypes.addressof(ctypes.c_char.from_buffer(self.array))  # type: ignore[arg-type]
+            self.address = ctypes.addressof(ctypes.c_char.from_buffer(self.array))  # type: ignore[arg-type]
         except (TypeError, ValueError):  # read-only or empty
             self.address = self.array.ctypes.data
         return self.address
@@ -37,9 +36,11 @@ class Buffer:
 def allocate(kind: Kind) -> Buffer:
     """Uninitialised memory; where it is large enough to matter, it starts on a cache line."""
     if kind.nbytes < 1024:
-        return Buffer(np.empty(kind.shape, kind.dtype.numpy))
+        buffer = Buffer(np.empty(kind.shape, kind.dtype.numpy))
+        buffer.locate()
+        return buffer
     raw = Buffer(np.empty(kind.nbytes + ALIGNMENT, np.uint8))
-    skip = -raw.address % ALIGNMENT
+    skip = -raw.locate() % ALIGNMENT
     buffer = Buffer(np.ndarray(kind.shape, kind.dtype.numpy, raw.array, skip))
     buffer.address = raw.address + skip
     return buffer

@@ -13,6 +13,7 @@ from .engine.history import Leaf, Origin, edge_to, split_edge
 from .engine.tape import local
 from .engine.values import Failure, Value
 from .modes import set_grad_enabled
+from .whole_pass import propagate_whole
 
 SUM = Operation("accumulate", lambda a, b: a + b)
 SUM_IN_PLACE = Operation("accumulate", SUM.build, overwrites=True)
@@ -25,6 +26,9 @@ class CustomOrigin(Origin):
     """A call whose pullback is Python code over tensors."""
 
     results: int
+
+    def active_results(self) -> Sequence[int]:
+        return range(self.results)
 
     def pull(self, cotangents: list[Tensor | None], linear: bool) -> Sequence[Tensor | None]:
         """One gradient for each parent, from one cotangent, or None, for each result. See `propagate` for `linear`."""
@@ -78,7 +82,7 @@ def propagate(
             indices: Sequence[int] = (0,)
             cotangents = [pending.pop(origin)]
         else:
-            indices = range(origin.results) if isinstance(origin, CustomOrigin) else origin.call.linear.active
+            indices = origin.active_results()
             cotangents = [pending.pop(edge_to(origin, i), None) for i in indices]
         if origin.hooks:
             cotangents = [_hooked(origin, i, g, create) for i, g in zip(indices, cotangents)]
@@ -105,6 +109,7 @@ def propagate(
         if create:
             gradients = apply(operation, [*_recalled(origin, linear), *cotangents])
         else:
+            assert call.linear is not None
             gradients = record(operation, (), 0, (*origin.kept[: len(call.linear.saved)], *cotangents))[1]
         arrivals = zip([parents[i] for i in positions], gradients)
         if not retain and call.holds_memory:
@@ -185,7 +190,11 @@ def backward_into_leaves(seeds: Seeds, targets: dict[Any, Leaf] | None, retain: 
     thread = local.thread
     previous, thread.grad_enabled = thread.grad_enabled, create
     try:
-        found = propagate(seeds, targets, retain, create)
+        found = None
+        if targets is None and not create and len(seeds) == 1 and thread.recorder is thread.tape:
+            found = propagate_whole(*seeds[0], retain, propagate)
+        if found is None:
+            found = propagate(seeds, targets, retain, create)
         if targets is not None:
             found = {leaf: found[edge] for edge, leaf in targets.items() if edge in found}
         for leaf, gradient in found.items():

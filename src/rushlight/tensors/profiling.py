@@ -42,6 +42,9 @@ class TapeRecord:
         if self._plan is None:
             return []
         table, ticks, records = self._plan.table, self._ticks.astype(float), []
+        for row in reversed(range(1, len(table.rows))):
+            if row not in table.calls and row not in table.stages:  # a further piece of a long kernel, or no time
+                ticks[row - 1 : row + 1] = ticks[row - 1] + ticks[row], 0
         for row, inside in table.stages.items():
             ticks[row] = max(0, ticks[row] - ticks[inside].sum())
         times = (ticks * self.compiled_seconds / max(1, ticks.sum())).tolist()

@@ -116,6 +116,8 @@ def _at_once(x: Tensor, steps: Sequence[Step]) -> Value | None:
         return None
     pinned = (x._cell if x._view is None else x._view.cell).pinned is not None
     buffer = None if pinned else (x._cell.value or x._read()).buffer
+    if not steps and not pinned:
+        return x._read()
     array = x._array() if buffer is None else buffer.array
     for step in steps:
         if not pinned and type(step) is not Slice and type(step) is not Reshape:

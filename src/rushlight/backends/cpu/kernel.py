@@ -273,3 +273,8 @@ def uses_of(steps: Iterable[Step]) -> dict[Array, list[tuple[Kernel, Access]]]:
         for access in kernel.accesses:
             uses.setdefault(access.array, []).append((kernel, access))
     return uses
+
+
+def rough_cycles(steps: Iterable[Step]) -> float:
+    """A first guess at the time on one core, before any layout or tile is known."""
+    return sum(k.work * repeats * (1 if k.is_product else len(k.exprs) + 2) / 28 for k, repeats in kernels(steps))

@@ -184,7 +184,9 @@ class Lowering:
     def _fill(self, array: Array, value: Expr, region: Region | None = None, row: Index = ()) -> None:
         shape = array.shape[len(row) :]
         region = region or Region((0,) * len(shape), (1,) * len(shape), shape)
-        self._kernel("fill", region.shape, (), lambda index, _: Store(Access(array, _within(region, index, row)), value))
+        self._kernel(
+            "fill", region.shape, (), lambda index, _: Store(Access(array, _within(region, index, row)), value)
+        )
 
     def _store(self, node: Node) -> Array:
         array, primitive = Array(node.shape, node.dtype), node.primitive

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...graph.kinds import float32, float64
-from .affine import Loop, row_major, running
-from .kernel import COUNTING, Access, Array, Expr, Kernel, Store, load, loads, points, walk
+from .affine import Loop, row_major
+from .kernel import COUNTING, Access, Array, Expr, Kernel, loads, points, walk
 from .machine import Machine
+from .runtime import SLICE
+from .settings import available_cores
 from .tiling import lanes_of, tile
 from .vectors import NEAR
 
@@ -146,12 +148,16 @@ def _parts(nest: Nest, machine: Machine, threaded: bool) -> int:
     else:
         wanted = terms / 1024 if terms > PRECISE_TERMS else 1
         rows_apart = nest.lane is not outer and _is_outermost(outer, kernel)
-        wanted = max(wanted, 8 if rows_apart and kernel.work >= 1 << 16 and terms >= 128 and (threaded or tiles > 1) else 1)
+        wanted = max(
+            wanted, 8 if rows_apart and kernel.work >= 1 << 16 and terms >= 128 and (threaded or tiles > 1) else 1
+        )
     if threaded and tiles < 4 and nest.cycles > 2 * PARALLEL_CYCLES:
         wanted = max(wanted, 8)
     if wanted <= 1:
         return 1
-    least = (64 if outer is nest.lane or kernel.is_product else 8) if outer is nest.lane or len(kernel.depth) == 1 else 1
+    least = (
+        (64 if outer is nest.lane or kernel.is_product else 8) if outer is nest.lane or len(kernel.depth) == 1 else 1
+    )
     options = [n for n in range(2, int(min(outer.size // least, 4 * wanted)) + 1) if outer.size % n == 0]
     return min(options, key=lambda n: max(n / wanted, wanted / n) + n % 2, default=1)
 
@@ -198,25 +204,49 @@ def _order_loops(nest: Nest, strides: dict[Access, dict[Loop, int]], machine: Ma
         kernel.loops.sort(key=lambda loop: loop is lane)
     operands = [access for access in loads(kernel.body()) if access.loops()]
     if kernel.is_product and len(operands) == 2:
-        # One operand's tile stays while the other streams past it, so the other had better fit in the cache.
-        a, b = sorted(operands, key=lambda access: (lane in access.loops(), -access.array.size))
-        own = [loop for loop in kernel.loops if loop not in strides[a]]
-        if points(own) * points(kernel.depth) * b.array.dtype.itemsize > machine.l2 / 2:
-            a, b = b, a
-        kernel.loops.sort(
-            key=lambda loop: (loop not in strides[a], loop not in strides[b], -abs(strides[a].get(loop, 0)))
-        )
+        _block(nest, *sorted(operands, key=lambda access: (lane in access.loops(), -access.array.size)), machine)
+
+
+def _block(nest: Nest, held: Access, streamed: Access, machine: Machine) -> None:
+    """Order a product's loops so that one operand's tile stays while the other streams past it from the cache.
+
+    As much of the streamed one as fits there goes inside the held one's loops, and the rest outside.
+    """
+    kernel, mine, theirs = nest.kernel, dict(held.flat().terms), dict(streamed.flat().terms)
+    room = machine.l2 // 3 // streamed.array.dtype.itemsize // points(kernel.depth)
+    inside: list[Loop] = []
+    for loop in sorted((loop for loop in kernel.loops if loop not in mine), key=lambda loop: abs(theirs.get(loop, 0))):
+        extent = nest.extents.get(loop, 1)
+        if loop.size > room:
+            fitting = [size for size in range(2 * extent, room + 1, extent) if loop.size % size == 0]
+            if not fitting:
+                break
+            kernel.split(loop, fitting[-1])
+        inside.append(loop)
+        room //= loop.size
+
+    def rank(loop: Loop) -> tuple[int, int]:
+        if loop in mine:
+            return (0 if loop in theirs else 2), -abs(mine[loop])
+        return (3, -inside.index(loop)) if loop in inside else (1, -loop.order)
+
+    kernel.loops.sort(key=rank)
 
 
 def _shared(nest: Nest) -> Loop | None:
     """The outermost loop that divides about evenly, so that a thread meets the same rows in kernel after kernel."""
     if nest.cycles < PARALLEL_CYCLES:
         return None
+    pieces = min(available_cores(), nest.cycles // PARALLEL_CYCLES + 1) * (nest.cycles // SLICE + 1)
 
-    def larger_half(loop: Loop) -> float:
+    def imbalance(loop: Loop) -> float:
         extent = nest.extents.get(loop, 1)
-        first = -(-loop.size // extent) // 2 * extent / loop.size
-        return max(0.57, first, 1 - first)
+        trips = -(-loop.size // extent)
+        last = -(-trips // pieces) * extent - -loop.size % extent  # the longest piece, but it has the short trip
+        return max(1.14, max(last, (trips // pieces or 1) * extent) * pieces / loop.size)
 
     free = [loop for loop in nest.kernel.loops if loop not in nest.kernel.serial]
-    return min((loop for loop in free if loop.size > nest.extents.get(loop, 1)), key=larger_half, default=None)
+    if nest.kernel.is_product:  # a thread then touches only its part of the largest array
+        largest = max(nest.kernel.accesses, key=lambda access: min(points(access.loops()), access.array.size)).loops()
+        free.sort(key=lambda loop: loop not in largest)
+    return min((loop for loop in free if loop.size > nest.extents.get(loop, 1)), key=imbalance, default=None)

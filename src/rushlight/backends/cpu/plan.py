@@ -5,7 +5,6 @@ from __future__ import annotations
 import struct
 import threading
 from collections.abc import Sequence
-from operator import itemgetter
 from sys import getrefcount
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -13,6 +12,7 @@ from weakref import WeakKeyDictionary
 from ...graph.kinds import kind_of, uint8
 from ...graph.node import Graph
 from ..buffer import Buffer, allocate, copy_of
+from ..picking import picker
 from . import jit, runtime, settings, workers
 from .kernel import Array, kernels
 from .layout import Layout
@@ -53,14 +53,15 @@ _savings: dict[Signature, float] = {}  # what the interpreter has spent on work 
 _spares: WeakKeyDictionary[Plan, int] = WeakKeyDictionary()  # the plans that keep result buffers, and the bytes
 
 
-def _picker(positions: Sequence[int]) -> Any:
-    return itemgetter(*positions) if len(positions) > 1 else lambda items: [items[i] for i in positions]
-
-
 class Plan:
-    """`donors[i]` is the input whose memory output `i` may take, if nothing else turns out to hold it."""
+    """`donors[i]` is the input whose memory output `i` may take, if nothing else turns out to hold it.
 
-    def __init__(self, graph: Graph, donors: dict[int, int], machine: Machine | None = None) -> None:
+    `slots[j]` is the position of input `j` among the values that `run` is given.
+    """
+
+    def __init__(
+        self, graph: Graph, donors: dict[int, int], slots: Sequence[int], machine: Machine | None = None
+    ) -> None:
         machine = machine or host()
         inputs = [Array(node.shape, node.dtype, ("input", i)) for i, node in enumerate(graph.inputs)]
         outputs = [Array(node.shape, node.dtype, ("output", i)) for i, node in enumerate(graph.outputs)]
@@ -73,26 +74,28 @@ class Plan:
         steps, in_place = schedule(lowering.steps, [(inputs[j], outputs[i]) for i, j in donors.items()])
         steps = Layout(shard(steps, settings.available_cores()), machine).steps
 
-        # The frame holds the addresses of reused inputs, other inputs and fresh outputs, and then the numbers.
+        # The frame holds the addresses of reused inputs, fresh outputs and other inputs, and then the numbers.
         reused = {j: i for i, j in donors.items() if outputs[i] in in_place}
         numbers = [j for j, node in enumerate(graph.inputs) if node.kind.weak]
         others = [j for j, node in enumerate(graph.inputs) if not node.kind.weak and j not in reused]
         fresh = [i for i, array in enumerate(outputs) if array not in in_place]
-        addressed = [*(inputs[j] for j in (*reused, *others)), *(outputs[i] for i in fresh)]
+        addressed = [*(inputs[j] for j in reused), *(outputs[i] for i in fresh), *(inputs[j] for j in others)]
         homes = {array: (runtime.HEADER + slot, 0) for slot, array in enumerate(addressed)}
         first = runtime.HEADER + len(addressed)
         homes |= {inputs[j]: (runtime.FRAME, 8 * (first + slot)) for slot, j in enumerate(numbers)}
         literals = [a for kernel, _ in kernels(steps) for a in kernel.reads() if a.home and a.home[0] == "literal"]
-        homes |= {array: (runtime.NOWHERE, array.home[1].address) for array in literals}
+        homes |= {array: (runtime.NOWHERE, array.home[1].locate()) for array in literals}
         self.table = Table(steps, homes, first + len(numbers), machine)
 
         formats = "".join(_NUMBER_FORMATS[graph.inputs[j].dtype.name] for j in numbers)
         self._pack = struct.Struct(f"{first}q{formats}").pack_into
-        self._reused, self._others, self._numbers = _picker([*reused]), _picker(others), _picker(numbers)
+        self._reused, self._others, self._numbers = (
+            picker([slots[j] for j in group]) for group in (reused, others, numbers)
+        )
         self._reused_kinds = [graph.inputs[j].kind for j in reused]
         self._fresh_kinds = [graph.outputs[i].kind for i in fresh]
         positions = {output: position for position, output in enumerate([*reused.values(), *fresh])}
-        self._in_order = _picker([positions[i] for i in range(len(outputs))])
+        self._in_order = picker([*(positions[i] for i in range(len(outputs))), len(outputs)])
         self._spare: list[Any] = []
         self._codes: dict[Signature, jit.Code | None] = {}
 
@@ -110,35 +113,35 @@ class Plan:
         if None in self._codes.values():
             return False
         self._walk, _, stage = workers.entry_points()
-        self._words = self.table.link({signature: code.address() for signature, code in self._codes.items() if code}, stage)
+        self._words = self.table.link(
+            {signature: code.address() for signature, code in self._codes.items() if code}, stage
+        )
         self._address = self._words.ctypes.data
         return True
 
     def run(self, values: Sequence[Any], outputs: list[Any], profiler: Any = None) -> None:
         """Add a buffer for each output to `outputs`, and then None. On failure it adds nothing and changes nothing."""
-        table = self.table
+        table, memory = self.table, _workspace.memory
         try:
-            memory = _workspace.memory
             if memory[0] < table.slots or memory[1] < table.arena_bytes:
                 memory = ()
                 memory = _workspace.grow(table.slots, table.arena_bytes)
-            reused = [value.buffer for value in self._reused(values)]
-            if sum(map(getrefcount, reused)) != (_SOLE + 1) * len(reused) or any([x.owner is not None for x in reused]):
-                reused = self._unshared(reused)
-            fresh = self._fresh()
+            buffers = [value.buffer for value in self._reused(values)]
+            if sum(map(getrefcount, buffers)) != (_SOLE + 1) * len(buffers) or not self._own_memory(buffers):
+                buffers = self._unshared(buffers)
+            buffers += self._fresh()
         except MemoryError:
             return
         _, _, frame, frame_address, arena, _ = memory
-        pool, threads = 0, 1
-        if table.is_parallel:
-            pool, threads = workers.pool().address, workers.pool().wake()
+        pool, threads = (workers.pool().address, workers.pool().wake()) if table.is_parallel else (0, 1)
         ticks = 0 if profiler is None else profiler.ticks(self)
-        addresses = [buffer.address for buffer in reused]
-        addresses += [value.buffer.address for value in self._others(values)]
-        addresses += [buffer.address for buffer in fresh]
-        numbers = [value.buffer for value in self._numbers(values)]
-        self._pack(frame, 0, 0, 1, frame_address, arena, pool, threads, ticks, 0, 0, 0, 0, 0, *addresses, *numbers)
-        results = [*self._in_order(reused + fresh), None]
+        self._pack(
+            frame, 0, 0, 1, frame_address, arena, pool, threads, ticks, 0, 0, 0, 0, 0,
+            *[buffer.address or buffer.locate() for buffer in buffers],
+            *[value.buffer.address or value.buffer.locate() for value in self._others(values)],
+            *[value.buffer for value in self._numbers(values)],
+        )  # fmt: skip
+        buffers.append(None)
         try:
             while self._walk(self._address, frame_address) != runtime.FINISHED:
                 pass
@@ -146,7 +149,11 @@ class Plan:
             if frame[runtime.COMMITTED]:  # even if interrupted: inputs have been overwritten, so there is no way back
                 while frame[runtime.NEXT_ROW] != runtime.FINISHED:
                     self._walk(self._address, frame_address)
-                outputs += results
+                outputs += self._in_order(buffers)
+
+    @staticmethod
+    def _own_memory(buffers: list[Buffer]) -> bool:
+        return not [buffer for buffer in buffers if buffer.owner is not None]
 
     def _unshared(self, buffers: list[Buffer]) -> list[Buffer]:
         counts = list(map(getrefcount, buffers))

@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from .builder import I32, I64, POINTER, Builder, Value, Variable
 from .machine import Machine
 
-ROW = 6
-CALL = 0  # kernel, record, trips of its shared level, the most tasks that it is worth, cycles
+ROW = 7
+CALL = 0  # kernel, record, trips of its shared level, the most tasks that it is worth, cycles, the first trip
 ADD = 1  # frame[a] = frame[b] + c * frame[d]
 AGAIN = 2  # go to row b unless frame[a] is zero
 COMMIT = 3  # stop if an index check has failed; what follows overwrites inputs
@@ -23,7 +23,9 @@ NOWHERE, ONE, FRAME, ARENA, POOL, THREADS, TICKS, FAILED, COMMITTED, NEXT_ROW, S
 FINISHED = -1  # in NEXT_ROW
 SLICE = 300_000_000  # estimated cycles after which the walker returns, so that Python can see a signal
 
-JOB, KERNEL, RECORD, JOB_FRAME, TRIPS, JOB_THREADS = range(6)  # JOB is a serial number * 256 + its count of tasks
+JOB, KERNEL, RECORD, JOB_FRAME, TRIPS, FIRST, JOB_THREADS = range(
+    7
+)  # JOB is a serial number * 256 + its count of tasks
 DONE, BUSY, YIELD, AWAKE, CLAIMS = 16, 32, 48, 64, 128
 MOST_THREADS, MOST_TASKS, CLAIM_WORDS = 64, 255, 16
 POOL_WORDS = CLAIMS + CLAIM_WORDS * MOST_TASKS
@@ -82,8 +84,8 @@ def _help() -> Builder:
             b.when(b.emit(I64, f"atomicrmw max {claim}, {job} acq_rel") < job),
         ):
             kernel, record, frame = (_word(pool, field).load(POINTER) for field in (KERNEL, RECORD, JOB_FRAME))
-            trips = _word(pool, TRIPS).load(I64)
-            b.call(None, kernel, record, frame, task * trips / tasks, (task + 1) * trips / tasks)
+            first, trips = _word(pool, FIRST).load(I64), _word(pool, TRIPS).load(I64)
+            b.call(None, kernel, record, frame, first + task * trips / tasks, first + (task + 1) * trips / tasks)
             b.emit(I64, f"atomicrmw add {_word(pool, DONE)}, i64 1 release")
     b.finish()
     return b
@@ -113,7 +115,7 @@ def _share(machine: Machine) -> Builder:
     b = Builder("rushlight_share", POINTER, POINTER, I64)
     row, frame, tasks = b.arguments
     pool = _word(frame, POOL).load(POINTER)
-    for field, column in ((KERNEL, 1), (RECORD, 2), (TRIPS, 3)):
+    for field, column in ((KERNEL, 1), (RECORD, 2), (TRIPS, 3), (FIRST, 6)):
         _word(pool, field).store(_word(row, column).load(I64))
     _word(pool, JOB_FRAME).store(frame)
     _word(pool, JOB_THREADS).store(_word(frame, THREADS).load(I64), "monotonic")
@@ -131,7 +133,7 @@ def _share(machine: Machine) -> Builder:
 
 def _call(b: Builder, machine: Machine, row: Value, frame: Value, threads: Value) -> None:
     """Tasks divide a kernel's outputs, never its sums, so their number does not change any result."""
-    trips, worth = _word(row, 3).load(I64), _word(row, 4).load(I64)
+    trips, worth, first = (_word(row, column).load(I64) for column in (3, 4, 6))
     tasks = b.intrinsic(
         "smin", b.intrinsic("smin", trips, MOST_TASKS), threads * b.intrinsic("smin", worth / 16 + 1, 4)
     )
@@ -139,7 +141,7 @@ def _call(b: Builder, machine: Machine, row: Value, frame: Value, threads: Value
     b.either(
         tasks > 1,
         lambda: b.call(None, "rushlight_share", row, frame, tasks),
-        lambda: b.call(None, _word(row, 1).load(POINTER), _word(row, 2).load(POINTER), frame, _number(b, 0), trips),
+        lambda: b.call(None, _word(row, 1).load(POINTER), _word(row, 2).load(POINTER), frame, first, first + trips),
     )
 
 
@@ -176,7 +178,9 @@ def _walk(machine: Machine) -> Builder:
             b.jump(spent.get() < SLICE, again)
             b.jump(spent.get() >= SLICE, leave)
         with b.when(op.equals(ADD)):
-            _word(frame, first).store(_word(frame, second).load(I64) + third * _word(frame, _word(row, 4).load(I64)).load(I64))
+            _word(frame, first).store(
+                _word(frame, second).load(I64) + third * _word(frame, _word(row, 4).load(I64)).load(I64)
+            )
         with b.when(op.equals(AGAIN)):
             position.set(_word(frame, first).load(I64).equals(0).where(number + 1, second))
         b.jump(op < COMMIT, again)
@@ -205,7 +209,13 @@ def _stage() -> Builder:
         with b.loop(slots) as i:
             _word(own, i).store(_word(frame, i).load(I64))
         ticks = shard.equals(0).where(_word(frame, TICKS).load(I64), 0)
-        for slot, value in {THREADS: _number(b, 1), TICKS: ticks, NEXT_ROW: row, SHARD: shard, SHARD_ARENA: own}.items():
+        for slot, value in {
+            THREADS: _number(b, 1),
+            TICKS: ticks,
+            NEXT_ROW: row,
+            SHARD: shard,
+            SHARD_ARENA: own,
+        }.items():
             _word(own, slot).store(value)
         with b.forever() as (_, leave):
             b.jump(b.call(I64, "rushlight_walk", record.load(POINTER), own).equals(FINISHED), leave)

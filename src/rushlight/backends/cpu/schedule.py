@@ -58,7 +58,7 @@ def _overwrite(order: Precedence, old: Array, new: Array, readers: set[int], che
 
 
 def _read_from_copies(steps: list[Step]) -> None:
-    """Where a kernel stores a value both on its own and inside a larger array, padded or stacked, read it from there."""
+    """Where a kernel stores a value both alone and inside a larger array, padded or stacked, read it from there."""
     uses = uses_of(steps)
     changed = {array for kernel, _ in kernels(steps) if kernel.amends for array in kernel.writes()}
     writers = Counter(array for kernel, _ in kernels(steps) for array in kernel.writes())

@@ -7,11 +7,10 @@ memory of its own. A sum over the batch leaves one part for each shard, and is f
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from .affine import Affine, Loop, affine
-from .kernel import COUNTING, Access, Array, Kernel, Repeat, Stage, Step, kernels, loads, uses_of
+from .kernel import COUNTING, Access, Array, Kernel, Repeat, Stage, Step, kernels, loads, rough_cycles, uses_of
 
 LEAST_CYCLES, MOST_CYCLES = 30_000, 1e9  # a stage must repay the wait at its end, and cannot be interrupted
 Uses = dict[Array, list[tuple[Kernel, Access]]]
@@ -35,18 +34,21 @@ class Batch(NamedTuple):
         return at.coefficient(loop) * loop.size == span and 0 <= low <= high < at.coefficient(loop)
 
 
-def _cycles(steps: Iterable[Step]) -> float:
-    return sum(k.work * repeats * (1 if k.is_product else len(k.exprs) + 2) / 28 for k, repeats in kernels(steps))
-
-
 def shard(steps: list[Step], cores: int, uses: Uses | None = None) -> list[Step]:
     """The same work, with `Stage`s wherever they pay."""
-    if cores == 1 or _cycles(steps) < 2 * LEAST_CYCLES:
+    if cores == 1 or rough_cycles(steps) <= 2 * LEAST_CYCLES:
         return steps
     uses = uses or uses_of(steps)
-    heaviest = max((kernel for kernel, _ in kernels(steps)), key=lambda kernel: _cycles([kernel]))
-    batches = [_usable(_follow(heaviest, loop, steps, uses), steps, cores) for loop in heaviest.loops + heaviest.depth]
-    batch, count = max(batches, key=lambda pair: _cycles(_inside(steps, pair[0])), default=(Batch({}, {}), 1))
+    heaviest = max((kernel for kernel, _ in kernels(steps)), key=lambda kernel: rough_cycles([kernel]))
+
+    def along(loop: Loop) -> tuple[Batch, int]:
+        return _usable(_follow(heaviest, loop, steps, uses), steps, cores)
+
+    # Following one loop may split those of other kernels, so the best is followed once more, last.
+    best = max(
+        heaviest.loops + heaviest.depth, key=lambda loop: rough_cycles(_inside(steps, along(loop)[0])), default=None
+    )
+    batch, count = along(best) if best else (Batch({}, {}), 1)
     if _pays(steps, batch):
         steps = _staged(steps, batch, count, uses)
     for step in steps:
@@ -111,8 +113,10 @@ def _pays(steps: list[Step], batch: Batch) -> bool:
     arrays = {access.array for kernel in batch.loops for access in loads(kernel.body() if kernel.is_product else [])}
     weights, rows = (sum(a.size for a in arrays if (a in batch.spans) == side) for side in (False, True))
     stages = len({phase for phase in _phases(steps, set(inside)) if phase % 2})
-    cycles = _cycles(inside)
-    return stages > 0 and weights <= rows and max(0.5 * _cycles(steps), LEAST_CYCLES * stages) < cycles < MOST_CYCLES
+    cycles = rough_cycles(inside)
+    return (
+        stages > 0 and weights <= rows and max(0.5 * rough_cycles(steps), LEAST_CYCLES * stages) < cycles < MOST_CYCLES
+    )
 
 
 def _phases(steps: list[Step], inside: set[Step]) -> list[int]:

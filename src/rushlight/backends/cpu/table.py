@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +11,12 @@ import numpy as np
 from . import runtime
 from .affine import Loop
 from .arena import PAGE, Lives
-from .kernel import COUNTING, Array, Repeat, Stage, Step
+from .kernel import COUNTING, Array, Repeat, Stage, Step, rough_cycles
 from .machine import Machine
 from .nests import PARALLEL_CYCLES, nests
 from .signature import Launch, Place, Signature, launch
+
+MOST_PIECES = 4096
 
 
 class Cycle(NamedTuple):
@@ -47,13 +50,17 @@ class Table:
         self.is_parallel = bool(self.stages) or any(call.nest.shared for call, _ in self.calls.values())
 
     def _launches(self, steps: list[Step], shard: Loop | None) -> Iterator[Launch | Cycle]:
+        # Where all the work is brief, its data had better stay with one core, even if one kernel could use more.
+        threaded = shard is None and rough_cycles(steps) > 4 * PARALLEL_CYCLES
         for step in steps:
             if isinstance(step, Repeat):
                 self._shards = max(self._shards, step.counter.size * isinstance(step, Stage))
                 with self.lives.looping(isinstance(step, Stage), self._private):
-                    yield Cycle(step, list(self._launches(step.steps, step.counter if isinstance(step, Stage) else shard)))
+                    yield Cycle(
+                        step, list(self._launches(step.steps, step.counter if isinstance(step, Stage) else shard))
+                    )
                 continue
-            for nest in nests(step, self.machine, threaded=shard is None):
+            for nest in nests(step, self.machine, threaded):
                 stored = (store.access for store in nest.kernel.stores if shard)
                 self._private.update(access.array.base for access in stored if shard not in access.loops())
                 call = launch(nest, self.machine)
@@ -68,10 +75,13 @@ class Table:
             if not self._committed and any(array.is_input for array in item.nest.kernel.writes()):
                 self._committed = True
                 self.rows.append([runtime.COMMIT])
-            shared, cycles = item.signature.shared, int(item.nest.cycles)
+            shared, cycles = item.signature.shared, int(min(item.nest.cycles, 1e15))
             trips, worth = (item.counts[shared], max(2, cycles * 2 // PARALLEL_CYCLES)) if shared >= 0 else (1, 1)
             self.calls[len(self.rows)] = item, repeats
-            self.rows.append([runtime.CALL, item.signature, len(self.records), trips, worth, cycles + 20])
+            pieces = min(trips, cycles // runtime.SLICE + 1, MOST_PIECES)  # the walker pauses only between rows
+            for first, last in pairwise(piece * trips // pieces for piece in range(pieces + 1)):
+                call = item.signature, len(self.records), last - first, worth, cycles // pieces + 20, first
+                self.rows.append([runtime.CALL, *call])
             self.records += item.counts
             for place in item.places:
                 self.records += (*self._address(place), *place.strides)

@@ -43,6 +43,8 @@ def tile(kernel: Kernel, lane: Loop | None, machine: Machine) -> Tiling:
     extents = {loops[i]: min(loops[i].size, n * (lanes if loops[i] is lane else 1)) for i, n in counts}
     if lane in loops:
         extents.setdefault(lane, min(lane.size, lanes))
+    if kernel.is_product and lane in kernel.depth and steps * machine.vector_bytes * 8 > machine.l1:
+        cycles *= 1.4  # both operands are vectors, and neither stays in the first-level cache
     return Tiling(cycles * max(1, steps / 256), extents)
 
 
@@ -51,7 +53,7 @@ def _search(
     sizes: tuple[int, ...], operands: tuple[tuple[tuple[bool, ...], bool], ...], cost: int, steps: int, finish: float,
     registers: int, holds_operands: bool,
 ) -> tuple[float, tuple[tuple[int, int], ...]]:  # fmt: skip
-    """Each operand says which loops it moves with and whether it is a vector. Returns the cycles, and (loop, count)s."""
+    """An operand says which loops it moves with and whether it is a vector. Returns cycles, and (loop, count)s."""
     sizes, total = (*sizes, 1, 1), math.prod(sizes)
     best: tuple[float, tuple[tuple[int, int], ...]] = (math.inf, ())
     for i, j in combinations(range(len(sizes)) if len(sizes) < 4 else range(len(sizes) - 2), 2):

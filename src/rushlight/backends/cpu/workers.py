@@ -23,7 +23,11 @@ def entry_points() -> tuple[Any, Any, int]:
     assert code is not None
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(code))
     function = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)
-    return function(code.address("rushlight_walk")), function(code.address("rushlight_work")), code.address("rushlight_stage")
+    return (
+        function(code.address("rushlight_walk")),
+        function(code.address("rushlight_work")),
+        code.address("rushlight_stage"),
+    )
 
 
 class Pool:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from operator import itemgetter
 from typing import Any
 
 from ...backends.interpreter import effort
+from ...backends.picking import picker
 from ...graph.derivatives import Linearised, linearise, without_cotangents
 from ...graph.forking import lazy
 from ...graph.kinds import Kind, ShapeError, kind_of
@@ -58,7 +58,7 @@ class Call:
         call = Call(self.operation, linear.forward, False, self.several)
         call.visible, call.linear = self.visible, linear
         call.kept = (*linear.saved, *(i for i in linear.recalled if i not in linear.saved))
-        call.keep = _picker(call.kept)
+        call.keep = picker(call.kept)
         everything = (*linear.forward.inputs, *linear.forward.outputs)
         call.holds_memory = any(not everything[i].kind.weak for i in call.kept)
         return call
@@ -77,12 +77,6 @@ class Call:
             targets = tuple(i for i, present in zip(self.linear.reached, left) if present)
             found = self.pullbacks[given, whole] = operation, targets
         return found
-
-
-def _picker(positions: tuple[int, ...]) -> Callable[[Sequence[Any]], Sequence[Any]]:
-    if len(positions) > 1:
-        return itemgetter(*positions)
-    return itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))
 
 
 @lru_cache(maxsize=4096)

@@ -32,6 +32,10 @@ class Origin:
     order: int
     hooks: dict[int, dict[Any, Callable[..., Any]]] | None = None  # by result index
 
+    def active_results(self) -> Sequence[int]:
+        """The positions of the results that take a cotangent."""
+        return self.call.linear.active if self.call.linear else ()
+
     def name(self) -> str:
         return "".join(word.capitalize() for word in self.call.operation.name.split("_")) + "Backward0"
 

@@ -56,7 +56,7 @@ class Program:
             if self.draft is None:
                 from ...backends.cpu.plan import Plan  # importing it is part of the cost
 
-                self.draft = Plan(*self._graph(values))
+                self.draft = Plan(*self._graph(values), self.inputs)
             if self.plan is None and self.draft.pay(float("inf") if at_once else self.credit):
                 self.plan = self.draft
         self.credit = 0

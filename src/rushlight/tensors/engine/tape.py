@@ -138,7 +138,8 @@ class Tape:
                 self.rounds = 0
                 return
             prefix, values = self.prefix, list(self.slots)
-            program = outputs = None
+            program = None
+            outputs: list[Any] = []
             try:
                 self.slots = {}
                 counts = tuple(map(getrefcount, values))
@@ -146,7 +147,6 @@ class Tape:
                 program.last_run = TRIE.clock = TRIE.clock + 1
                 if program.plan is None:
                     self._consider_compiling(program, values)
-                outputs = []
                 self._run(program, values, outputs)
                 undo = self.undo
                 self._publish(program, values, outputs)
@@ -180,7 +180,7 @@ class Tape:
         if profiler is not None:
             profiler.begin(program)
         if plan is not None:
-            plan.run([values[slot] for slot in program.inputs], outputs, profiler)
+            plan.run(values, outputs, profiler)
         if not outputs:  # a plan that fails changes nothing, and the interpreter finds out why
             outputs += program.interpret(values)
         if profiler is not None:

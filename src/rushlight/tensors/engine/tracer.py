@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 from ...backends.buffer import Buffer
 from ...graph.elementwise import stop_gradient
@@ -27,7 +27,7 @@ class Tracer:
         self.lines: list[tuple[Any, ...]] = []  # hashable, so that an equal trace gets the same graph
         self.captured: dict[tuple[Value, Any], Value] = {}  # (outer value, its autograd edge) -> inner value
 
-    def __enter__(self) -> Tracer:
+    def __enter__(self) -> Self:
         thread = local.thread
         self.outer = thread.recorder, thread.tracer, thread.grad_enabled, thread.draws
         self.grad_enabled = thread.grad_enabled = thread.grad_enabled or self.baking
