@@ -200,7 +200,7 @@ def pow(input: Any, exponent: Any) -> Tensor:
 
 Tensor.__pow__, Tensor.__ipow__ = pow, Tensor.pow_  # type: ignore[attr-defined, assignment]
 Tensor.__neg__, Tensor.__invert__ = neg, bitwise_not  # type: ignore[assignment]
-Tensor.__pos__ = lambda self: self  # type: ignore[assignment]
+Tensor.__pos__ = lambda self: self
 
 
 @graph_operation
