@@ -137,7 +137,7 @@ fmod: Elementwise = Elementwise(
     "fmod", np.fmod, lambda g, out, a, b: g, lambda g, out, a, b: -g * rint((a - out) / b), cost=200
 )
 
-eq = Elementwise("eq", np.equal, compares=True)
+eq: Elementwise = Elementwise("eq", np.equal, compares=True)
 ne = Elementwise("ne", np.not_equal, compares=True)
 lt = Elementwise("lt", np.less, compares=True)
 le = Elementwise("le", np.less_equal, compares=True)

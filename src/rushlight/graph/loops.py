@@ -70,7 +70,9 @@ class Scan(Primitive):
         sources = [results[loop.carried + stacked[i]] if i in stacked else node.args[i] for i in linear.saved]
 
         # One step backwards. `outside` is the array that each of its inputs stands for.
-        fixed, rows, carry, outside = [], [], {}, {}
+        fixed: list[Node] = []
+        rows: list[Node] = []
+        carry, outside = {}, {}
         operands = [placeholder(everything[i].kind) for i in linear.saved]
         for i, inner, source in zip(linear.saved, operands, sources):
             (fixed if i < loop.fixed else rows).append(inner)

@@ -177,5 +177,5 @@ WINDOWS: Primitive = Primitive(
     lambda n, x: _windows(x, n.shape, n.params[0]),
     lambda n, g, i: Node(FOLD, (g,), n.params, n.args[0].kind),
 )
-FOLD = Primitive("fold", _fold, lambda n, g, i: Node(WINDOWS, (g,), n.params, n.args[0].kind))
+FOLD: Primitive = Primitive("fold", _fold, lambda n, g, i: Node(WINDOWS, (g,), n.params, n.args[0].kind))
 VIEWS = frozenset((RESHAPE, TRANSPOSE, BROADCAST, CUT, WINDOWS))

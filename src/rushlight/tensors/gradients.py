@@ -141,7 +141,7 @@ def register_post_accumulate_grad_hook(self: Tensor, hook: Callable[[Tensor], An
 
 
 Tensor.retains_grad = False  # type: ignore[attr-defined]
-Tensor.requires_grad = property(lambda self: edge_of(self) is not None, requires_grad_)  # type: ignore[attr-defined]
+Tensor.requires_grad = property(lambda self: edge_of(self) is not None, requires_grad_)  # type: ignore[attr-defined, arg-type]
 Tensor.grad = property(_get_grad, _set_grad, lambda self: _set_grad(self, None))  # type: ignore[attr-defined]
 Tensor.data = property(detach, _set_data)  # type: ignore[attr-defined]
 Tensor.is_leaf = property(lambda self: self.grad_fn is None)  # type: ignore[attr-defined]
