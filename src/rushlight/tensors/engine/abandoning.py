@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from .calls import Operation, specialise
 from .program import Entry, Program
@@ -13,30 +14,39 @@ _KEEP = Operation("keep", lambda old: old)
 _REASON = "this tensor was part of a training step that was interrupted; compute it again"
 
 
-class Remainder:
-    """Drops what was being differentiated and all that follows from it; an in-place write then leaves the old value.
+class _OnDemand(NamedTuple):
+    """The source of one result. It is computed alone, since another may be the very thing that took so long."""
 
-    It becomes the source of the tape's other results, such as data and fresh weights, and computes them when asked.
-    """
-
-    def __init__(self, program: Program, values: Sequence[Value]) -> None:
-        lost: set[int] = set()
-        entries = []
-        for entry, _ in program.steps:
-            call, operands, results = entry
-            if call.linear is None and not call.operation.name.endswith("_backward") and lost.isdisjoint(operands):
-                entries.append(entry)
-                continue
-            lost.update(results)
-            for new, old in zip(results, operands if call.operation.overwrites else ()):
-                if old not in lost:
-                    lost.remove(new)
-                    entries.append(Entry(specialise(_KEEP, (), 0, (values[old].kind,)), (old,), range(new, new + 1)))
-        self.program, self.values = Program(entries, program.alive), values
-        for slot in program.outputs:
-            values[slot].source = Failure(RuntimeError(_REASON)) if slot in lost else self
+    entries: Sequence[Entry]
+    values: Sequence[Value]
+    slot: int
 
     def flush(self) -> None:
-        if values := self.values:
-            self.program.publish(values, self.program.interpret(values))
-            self.values = ()
+        program = Program(self.entries, [slot == self.slot for slot in range(len(self.values))])
+        program.publish(self.values, program.interpret(self.values))
+        if self.values[self.slot].buffer is not None:
+            del self.values[self.slot].source  # it holds every value of the tape
+
+
+def abandon(program: Program, values: Sequence[Value]) -> None:
+    """Drop what was being differentiated and all that follows from it; an in-place write then leaves the old value.
+
+    The tape's other results, such as data and fresh weights, are computed when they are asked for.
+    """
+    lost: set[int] = set()
+    entries = []
+    for entry, _ in program.steps:
+        call, operands, results = entry
+        if call.linear is None and not call.operation.name.endswith("_backward") and lost.isdisjoint(operands):
+            entries.append(entry)
+            continue
+        lost.update(results)
+        for new, old in zip(results, operands if call.operation.overwrites else ()):
+            if old not in lost:
+                lost.remove(new)
+                values[new].buffer = values[old].buffer
+                if values[new].buffer is None:
+                    entries.append(Entry(specialise(_KEEP, (), 0, (values[old].kind,)), (old,), range(new, new + 1)))
+    for slot in program.outputs:
+        if values[slot].buffer is None:
+            values[slot].source = Failure(RuntimeError(_REASON)) if slot in lost else _OnDemand(entries, values, slot)

@@ -11,7 +11,7 @@ from weakref import WeakSet
 
 from ...backends.interpreter import interpret
 from . import settings
-from .abandoning import LONG_EFFORT, Remainder
+from .abandoning import LONG_EFFORT, abandon
 from .calls import Call, Operation, Static, specialise
 from .program import Entry, Program
 from .trie import TRIE, Prefix
@@ -165,7 +165,7 @@ class Tape:
     def _abandon(self, program: Program, values: list[Value]) -> None:
         undo = self.undo
         self._publish(program, values, [])
-        Remainder(program, values)
+        abandon(program, values)
         _roll_back(undo)
 
     def _consider_compiling(self, program: Program, values: list[Value]) -> None:
