@@ -25,6 +25,7 @@ def test_every_spelling_of_an_import_gives_rushlight(tmp_path):
         """
         import sys, torch, torch.nn.functional as F, torchvision.transforms.functional as TF, neighbour
         from safetensors.torch import load_file, save_file
+        from torch.autograd import Variable
         from torch.optim.lr_scheduler import StepLR
         from torch.utils.data.sampler import SubsetRandomSampler
         from torchvision import datasets
@@ -33,6 +34,7 @@ def test_every_spelling_of_an_import_gives_rushlight(tmp_path):
         assert torch is rushlight and F is rushlight.nn.functional and neighbour.Linear is rushlight.nn.Linear
         assert TF is rushlight.vision.transforms.functional and datasets is rushlight.vision.datasets
         assert F.__spec__.name == "rushlight.nn.functional"
+        assert Variable(torch.ones(2, requires_grad=True) * 2, requires_grad=True).is_leaf
         save_file({"x": torch.ones(2)}, sys.argv[1])
         print(__name__, sys.argv[2:], load_file(sys.argv[1])["x"].tolist())
         sys.exit(3)

@@ -164,6 +164,14 @@ def test_a_subclass_and_a_function_take_their_turn():
     assert out.tolist() == (255 - PIXELS[0, :1, ::-1, 1:-1]).tolist()
 
 
+def test_only_inplace_changes_the_input():
+    x = rushlight.ones(1, 1, 1)
+    assert T.Compose([T.Normalize([0], [0.5])])(x).item() == 2
+    assert x.item() == 1
+    T.Compose([T.Normalize([0], [0.5], inplace=True)])(x)
+    assert x.item() == 2
+
+
 def test_resize_and_normalize_pass_gradients():
     x = rushlight.rand(2, 1, 8, 6, requires_grad=True)
     pipeline = T.Compose([T.Resize((4, 3)), T.Normalize([0], [0.5])])

@@ -7,10 +7,12 @@ from .anomaly import detect_anomaly, is_anomaly_enabled, set_detect_anomaly
 from .checking import GradcheckError, gradcheck, gradgradcheck
 from .function import Function
 from .learning import derivative_formula, draw, formula, forward_program, reverse_program
+from .variable import Variable
 
 __all__ = [
     "Function",
     "GradcheckError",
+    "Variable",
     "backward",
     "derivative_formula",
     "detect_anomaly",

@@ -28,6 +28,8 @@ class MNIST(ImagesInMemory):
     ]
     classes: ClassVar[list[str]] = [f"{digit} - {name}" for digit, name in enumerate(_DIGITS)]
     _folder, _shared_folder = "MNIST", "mnist"
+    train_data = test_data = property(lambda self: self.data)  # the names that older scripts use
+    train_labels = test_labels = property(lambda self: self.targets)
 
     def __init__(
         self, root: Root, train: bool = True, transform: Change = None, target_transform: Change = None,

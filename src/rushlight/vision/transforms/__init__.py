@@ -17,6 +17,9 @@ from .geometric import (
 )
 from .photometric import ColorJitter, GaussianBlur, Grayscale, RandomErasing, RandomGrayscale
 
+# isort: split
+from . import v2  # last, since it takes the names above
+
 
 def __getattr__(name: str) -> object:
     raise AttributeError(f"Rushlight has no transform {name!r}; its docs/scripts.md lists those that it has")

@@ -60,12 +60,16 @@ def _transformed(image: Any, steps: Sequence[Any]) -> Any:
     return changed(image, lambda images: run_batched(images, steps))
 
 
+def _needs_tensor_operations(image: Tensor, steps: Sequence[Any]) -> bool:
+    return image.requires_grad or image.ndim != 3 or any(vars(step).get("inplace") for step in steps)
+
+
 def run_each(image: Any, steps: Iterable[Any]) -> Any:
     """Apply `steps` to one image. Between two of ours it stays an array."""
-    for batched, run in groupby(steps, is_batched):
-        is_special = isinstance(image, Tensor) and (image.requires_grad or image.ndim != 3)
-        if batched and not is_special:
-            image = _transformed(image, list(run))
+    for batched, group in groupby(steps, is_batched):
+        run = list(group)
+        if batched and not (isinstance(image, Tensor) and _needs_tensor_operations(image, run)):
+            image = _transformed(image, run)
         else:
             for step in run:
                 image = step(image)

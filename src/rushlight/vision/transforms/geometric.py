@@ -88,7 +88,9 @@ class RandomCrop(Transform):
         return geometry.crop_each(images, corners, self.size)
 
 
-class RandomHorizontalFlip(Touchup):
+class _RandomFlip(Touchup):
+    _axis: int
+
     def __init__(self, p: float = 0.5) -> None:
         super().__init__()
         self.p = probability(p)
@@ -98,10 +100,12 @@ class RandomHorizontalFlip(Touchup):
             images, random.random(len(images.pixels)) < self.p, lambda part: geometry.flip(part, self._axis)
         )
 
+
+class RandomHorizontalFlip(_RandomFlip):
     _axis = 3
 
 
-class RandomVerticalFlip(RandomHorizontalFlip):
+class RandomVerticalFlip(_RandomFlip):
     _axis = 2
 
 
