@@ -16,6 +16,7 @@ Figures are medians over the rounds, after a warm-up round.
 import argparse
 import os
 import statistics
+import sys
 from contextlib import ExitStack
 
 import peak
@@ -80,6 +81,10 @@ def time_rows(selected, args):
             mean, worst = statistics.geometric_mean(found.values()), min(found, key=found.get)
             summary = f"geometric mean {mean:.2f}x, worst {found[worst]:.2f}x ({worst})"
             print(f"{group}, {len(found)} rows, against the best peer run: {summary}")
+    before, after = peak.gflops(), peak.gflops.__wrapped__()
+    if abs(after / before - 1) > 0.15:
+        warning = f"the FMA peak went from {before:.0f} to {after:.0f} GFLOP/s, so other work shared the cores"
+        print(f"{warning}; run again on an idle machine", file=sys.stderr)
     return failed
 
 

@@ -9,6 +9,7 @@ from second_order import assert_same, coin, compare_modules, normal, observe, si
 import rushlight as rl
 from rushlight import nn
 from rushlight.nn import functional as F
+from rushlight.training.stepping import native_code
 
 
 @pytest.fixture
@@ -102,6 +103,12 @@ def test_multihead_attention_agrees_with_pytorch(torch, seed):
 
     build = lambda lib: lib.nn.MultiheadAttention(width, heads, kdim=widths[1], vdim=widths[2], **settings)
     compare_modules(torch, build, lambda lib, module, *xs: module(*(xs * 3)[:3], **tensors(lib, options)), arrays)
+
+
+def test_native_attention_agrees_with_pytorch(torch):
+    with native_code():
+        test_scaled_dot_product_attention_agrees_with_pytorch(torch, 0, "grouped", "boolean")
+        test_multihead_attention_agrees_with_pytorch(torch, 0)
 
 
 @pytest.mark.filterwarnings("ignore:enable_nested_tensor")

@@ -7,6 +7,7 @@ from second_order import assert_same, coin, compare_modules, normal, observe, si
 import rushlight as rl
 from rushlight import nn
 from rushlight.nn.utils import rnn
+from rushlight.training.stepping import native_code
 
 KINDS = ["RNN", "LSTM", "GRU"]
 
@@ -60,6 +61,12 @@ def test_cells_agree_with_pytorch(torch, kind, seed):
     arrays = [normal(rng, 2, *rows, width), *normal(rng, (1 + (kind == "LSTM")) * (seed // 2), *rows, hidden)]
     call = lambda lib, cell, xs, *state: cell(xs[1], cell(xs[0], as_state(kind, state)))
     compare_modules(torch, lambda lib: getattr(lib.nn, kind + "Cell")(width, hidden, **options), call, arrays)
+
+
+@pytest.mark.parametrize(("kind", "layout"), [("LSTM", "batched"), ("GRU", "packed")])
+def test_native_layers_agree_with_pytorch(torch, kind, layout):
+    with native_code():
+        test_layers_agree_with_pytorch(torch, kind, 0, layout)
 
 
 def test_detach_truncates_backpropagation_through_time(torch):
