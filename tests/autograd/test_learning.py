@@ -70,6 +70,17 @@ def test_arrays_loops_and_branches_agree_with_autograd(sign):
     assert len(str(reverse).splitlines()) == len(reverse.lines)
 
 
+def test_a_random_draw_is_a_constant():
+    def noisy(x):
+        return (rl.nn.functional.dropout(x) * x).sum()
+
+    x = sample(rl, 16)
+    rl.manual_seed(0)
+    expected = func.grad(noisy)(x)
+    rl.manual_seed(0)
+    assert_same(reverse_program(noisy, x).derivatives, [expected])
+
+
 def test_a_result_that_is_not_one_number_needs_a_cotangent():
     with pytest.raises(ValueError, match=r"cotangent.*\(2,\)"):
         reverse_program(rl.square, [1, 2])

@@ -13,9 +13,10 @@ from ...backends.interpreter import interpret
 from ...graph.kinds import float64
 from ...graph.node import RESULT, Graph, Node, constant_value, placeholder
 from ...graph.simplify import simplify
-from ...tensors import Tensor, tensor
+from ...tensors import Generator, Tensor, tensor
 from ...tensors.core import wrap
 from ...tensors.engine.history import Leaf
+from ...tensors.engine.tape import local
 from ...tensors.engine.tracer import Tracer
 from ...tensors.trees import flatten
 from .notation import expression
@@ -43,10 +44,20 @@ class _Witness(Tracer):
         for value, array in zip(values, evaluate(self.graph(self.inputs, values), self.arrays)):
             value.buffer = Buffer(array)
 
+    def reserve(self, generator: Generator, count: int) -> Any:
+        """Random draws are real ones, so they are constants of the trace."""
+        thread = local.thread
+        _, thread.tracer, _, thread.draws = self.outer
+        try:
+            return generator.reserve(count)
+        finally:
+            thread.tracer = thread.draws = self
+
 
 def graph_at(function: Callable[..., Any], arrays: Sequence[np.ndarray]) -> tuple[Graph, Any]:
     """The graph of `function` along the path that it takes at `arrays`, and the nesting of its results."""
     with _Witness(arrays) as tracer:
+        local.thread.draws = tracer
         # With a history, a tensor whose value has been read is still not mistaken for a constant.
         inputs = [wrap(x, Leaf() if x.kind.dtype.is_floating_point else None).clone() for x in tracer.inputs]
         results, tree = flatten(function(*inputs))
