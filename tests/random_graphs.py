@@ -1,10 +1,13 @@
 """Seeded random graphs over every kind of primitive, with awkward sizes, and a way to run one natively."""
 
 import math
+from contextlib import contextmanager
+from unittest.mock import patch
 
 import numpy as np
 
 from rushlight.backends.buffer import Buffer
+from rushlight.backends.cpu import nests, shards, table
 from rushlight.backends.cpu.plan import Plan
 from rushlight.backends.interpreter import interpret
 from rushlight.graph import elementwise as e
@@ -13,7 +16,7 @@ from rushlight.graph.kinds import bool_, dtype_of, float32, float64, int32, int6
 from rushlight.graph.node import Graph, Node, constant, iota, placeholder
 from rushlight.tensors.engine.values import computed
 
-SIZES = [1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 15, 16, 17, 31, 32, 33, 48, 63, 64, 65, 97, 128]
+SIZES = [1, 2, 2, 3, 4, 4, 5, 6, 6, 7, 8, 8, 9, 12, 12, 13, 15, 16, 16, 17, 31, 32, 32, 33, 48, 63, 64, 65, 97, 128]
 MOST_ELEMENTS = 60_000
 
 
@@ -209,7 +212,18 @@ def assert_same_results(ours, expected, dtype):
         np.testing.assert_allclose(mine, theirs, rtol=tolerance, atol=tolerance * scale, strict=True)
 
 
-def check(seed):
-    case = RandomGraph(seed)
+@contextmanager
+def as_if_large():
+    """Lowers the compiler's thresholds, so that small graphs use threads, shards and parts as large ones do."""
+    with (
+        patch.object(shards, "LEAST_CYCLES", 0),
+        patch.object(table, "PARALLEL_CYCLES", 20),
+        patch.multiple(nests, PARALLEL_CYCLES=20, PRECISE_TERMS=64),
+    ):
+        yield
+
+
+def check(seed, steps=8):
+    case = RandomGraph(seed, steps)
     ours, _ = run_natively(case.graph, case.arrays, case.donors)
     assert_same_results(ours, interpreted(case.graph, case.arrays), case.dtype)
