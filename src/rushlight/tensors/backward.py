@@ -9,6 +9,7 @@ from weakref import ref
 
 from .core import Tensor, apply, wrap
 from .engine.calls import Operation
+from .engine.cutting import LoopCutter
 from .engine.history import Leaf, Origin, edge_to, split_edge
 from .engine.tape import local
 from .engine.values import Failure, Value
@@ -54,7 +55,9 @@ def propagate(
     With `create` the pass has a history of its own. A `linear` one leads back to the seeds alone: the values of
     the forward pass count as constants.
     """
-    record = local.thread.recorder.record
+    thread = local.thread
+    record = thread.recorder.record
+    cutter = LoopCutter(thread.tape) if thread.recorder is thread.tape and thread.tape.is_piecemeal() else None
     pending: dict[Any, Cotangent] = {}
     found: dict[Any, Cotangent] = {}
     heap: list[tuple[int, Origin]] = []
@@ -101,6 +104,8 @@ def propagate(
             arrivals = _pull_custom(origin, cotangents, create, retain, linear)
             continue
         call, parents = origin.call, origin.parents
+        if cutter is not None:
+            cutter.before(origin)
         if len(cotangents) == 1:
             operation, positions = call.pullback((True,), create)
         else:
@@ -191,7 +196,8 @@ def backward_into_leaves(seeds: Seeds, targets: dict[Any, Leaf] | None, retain: 
     previous, thread.grad_enabled = thread.grad_enabled, create
     try:
         found = None
-        if targets is None and not create and len(seeds) == 1 and thread.recorder is thread.tape:
+        plain = targets is None and not create and len(seeds) == 1
+        if plain and thread.recorder is thread.tape and not thread.tape.is_piecemeal():
             found = propagate_whole(*seeds[0], retain, propagate)
         if found is None:
             found = propagate(seeds, targets, retain, create)

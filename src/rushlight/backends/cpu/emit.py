@@ -154,7 +154,8 @@ class _Kernel:
                     inside = self.builder.constants("i1", [i < valid for i in range(lanes)])
                     value = inside.where(value, self._identity(number, lanes))
                 elif (name, op) == ("sum", "mul"):
-                    accumulator.set(maths.fma(*(tile.value(factor, point) for factor in factors), accumulator.get()))
+                    a, b = (tile.value(factor, point) for factor in factors)
+                    accumulator.set(maths.fma(a, b, accumulator.get()))
                     continue
                 else:
                     value = tile.value(term, point)

@@ -20,8 +20,8 @@ from .machine import Machine, host
 from .settings import compiler_lock
 from .signature import Signature
 
-C_FUNCTIONS = ("sin", "cos", "tan", "atan2", "pow", "fmod", "erf", "lgamma", "memset", "memcpy")
-C_FUNCTIONS += ("floor", "floorf", "rint", "rintf")  # for processors without a rounding instruction
+_ROUNDING = ("floor", "floorf", "rint", "rintf")  # for processors without a rounding instruction
+C_FUNCTIONS = ("sin", "cos", "tan", "atan2", "pow", "fmod", "erf", "lgamma", "memset", "memcpy", *_ROUNDING)
 
 
 @cache

@@ -204,7 +204,8 @@ def _order_loops(nest: Nest, strides: dict[Access, dict[Loop, int]], machine: Ma
         kernel.loops.sort(key=lambda loop: loop is lane)
     operands = [access for access in loads(kernel.body()) if access.loops()]
     if kernel.is_product and len(operands) == 2:
-        _block(nest, *sorted(operands, key=lambda access: (lane in access.loops(), -access.array.size)), machine)
+        held, streamed = sorted(operands, key=lambda access: (lane in access.loops(), -access.array.size))
+        _block(nest, held, streamed, machine)
 
 
 def _block(nest: Nest, held: Access, streamed: Access, machine: Machine) -> None:

@@ -8,7 +8,7 @@ from itertools import combinations
 
 from .affine import Affine, combine
 from .fusion import fuse
-from .kernel import Array, Kernel, Repeat, Step, copying, kernels, loads, uses_of
+from .kernel import Array, Kernel, Repeat, Step, copying, kernels, loads, uses_of, walk
 from .precedence import Precedence
 
 
@@ -85,6 +85,8 @@ def _without_dead_stores(steps: list[Step], read: set[Array]) -> list[Step]:
             step.steps = _without_dead_stores(step.steps, read)
         else:
             live = [store for store, array in zip(step.stores, step.writes()) if array.home or array in read]
+            evaluated = set(walk(store.value for store in live))  # an index is checked even if nothing depends on it
+            live += [store for store in step.stores if store.value.op == "checked" and store.value not in evaluated]
             if len(live) < len(step.stores):
                 step.set_stores(live)
     return [step for step in steps if step.writes()]

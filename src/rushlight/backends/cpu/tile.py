@@ -110,8 +110,8 @@ class Tile:
             if key not in self.known:
                 corner, stride, _ = self._address(operand, key[2])
                 runs = [memory.load(corner.at(scalar, i * stride), scalar, self.extents[rows]) for i in range(count)]
-                self.known[key] = transposed(runs, self.extents[rows])  # type: ignore[assignment]
-            return self.known[key][point[rows]]  # type: ignore[index]
+                self.known[key] = transposed(runs, self.extents[rows])
+            return self.known[key][point[rows]]
         pointer, stride, scattered = self._address(operand, point)
         if not dtype:
             steps = self.builder.constants("i64", [i * stride for i in range(width_for(count) if stride else 1)])

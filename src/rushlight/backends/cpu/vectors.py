@@ -6,6 +6,7 @@ A vector's width is a power of two. Only its first `count` lanes mean anything, 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from .builder import BITS, I32, Type, Value
 
@@ -82,7 +83,7 @@ def folded(vectors: Sequence[Value], combine: Callable[[Value, Value], Value]) -
         return level[0].builder.vector(level)
     run = level[0].type.lanes  # neighbouring lanes that belong to one result
     while run > 1:
-        pairs = list(zip(level[::2], level[1::2])) or [(level[0], None)]
+        pairs: list[tuple[Value, Any]] = list(zip(level[::2], level[1::2])) or [(level[0], None)]
         lanes, run = level[0].type.lanes * (1 + (len(level) > 1)), run // 2
         halves = [[i for i in range(lanes) if i // run % 2 == side] for side in (0, 1)]
         level = [combine(*(a.shuffle(half, b) for half in halves)) for a, b in pairs]

@@ -36,7 +36,10 @@ class Pool:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self.memory))
         self.memory.array[...] = 0
         self.words, self.address = memoryview(self.memory.array), self.memory.address  # type: ignore[arg-type]
-        give_way = ctypes.windll.kernel32.SwitchToThread if sys.platform == "win32" else jit.c_library().sched_yield
+        if sys.platform == "win32":
+            give_way = ctypes.windll.kernel32.SwitchToThread
+        else:
+            give_way = jit.c_library().sched_yield
         self.words[runtime.YIELD] = ctypes.cast(give_way, ctypes.c_void_p).value or 0
         self.alarms: dict[int, SimpleQueue[None]] = {}
 

@@ -18,6 +18,8 @@ from .trie import TRIE, Prefix
 from .values import Value, computed
 
 SOFT_ENTRIES, SOFT_INPUT_BYTES = 2048, 1 << 28
+MANY_CUTS = 8
+LONG_FORMULA = 64  # nodes; a normal draw, as data sets add to each sample, has more
 
 
 class Recorder(Protocol):
@@ -28,7 +30,7 @@ class Recorder(Protocol):
 
 
 class Immediate:
-    """Runs each operation at once, in the interpreter."""
+    """Runs each operation at once: in the interpreter, or if its formula is long, as a tape of one entry."""
 
     def record(
         self, operation: Operation, static: Static, wanted: int, operands: Sequence[Value]
@@ -37,6 +39,15 @@ class Immediate:
         buffers = [value.force() for value in operands]
         if operation.name == "overwrite":
             return call, [operands[1]]
+        if (
+            len(call.graph.nodes) > LONG_FORMULA
+            and settings.BACKEND != "numpy"
+            and not (call.weak or call.graph.needs_host)
+        ):
+            tape = local.thread.side_tape
+            recorded = tape.record(operation, static, wanted, operands)
+            tape.flush()
+            return recorded
         results = interpret(call.graph, buffers)
         if call.weak:
             return call, [computed(buffer.array.item(), kind) for buffer, kind in zip(results, call.kinds)]
@@ -59,6 +70,7 @@ class Tape:
         self.rounds = 0  # backward passes, and forward passes that need none
         self.is_new = False
         self.new_streak = 0
+        self.cuts = self.earlier_cuts = 0  # flushes since the last backward pass, and between the two before
         self.always_native = settings.BACKEND == "native"
         _tapes.add(self)
 
@@ -125,7 +137,12 @@ class Tape:
         if not grad_enabled:
             self.rounds += 1
 
+    def is_piecemeal(self) -> bool:
+        """Whether forward passes keep running in many pieces, as when an agent reads an action at every move."""
+        return self.cuts >= MANY_CUTS and self.earlier_cuts >= MANY_CUTS
+
     def after_backward(self) -> None:
+        self.earlier_cuts, self.cuts = self.cuts, 0
         self.rounds += 1
         if self.rounds > 1:
             self.flush()
@@ -188,6 +205,7 @@ class Tape:
 
     def _publish(self, program: Program, values: list[Value], outputs: list[Any]) -> None:
         program.publish(values, outputs)
+        self.cuts += 1
         self.new_streak = self.new_streak + 1 if self.is_new else 0
         self.prefix, self.undo, self.rounds, self.is_new = TRIE.root, [], 0, False
 
@@ -200,10 +218,10 @@ def _roll_back(undo: Sequence[tuple[Callable[[Any], None], Any]]) -> None:
 class Thread:
     """What is particular to one Python thread."""
 
-    __slots__ = ("draws", "grad_enabled", "in_module", "recorder", "tape", "tracer")
+    __slots__ = ("draws", "grad_enabled", "in_module", "recorder", "side_tape", "tape", "tracer")
 
     def __init__(self) -> None:
-        self.tape = Tape()
+        self.tape, self.side_tape = Tape(), Tape()
         self.recorder: Recorder = IMMEDIATE if settings.BACKEND == "numpy" else self.tape
         self.tracer: Any = None  # the recorder, while a function is being traced
         self.draws: Any = None  # hands out random keys inside a scan
