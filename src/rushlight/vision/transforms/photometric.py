@@ -33,7 +33,7 @@ class RandomGrayscale(Touchup):
 
     def _batch(self, images: Images, random: Random) -> Images:
         count, channels = images.pixels.shape[:2]
-        return sometimes(images, random.random(count) < self.p, lambda part: colour.grey(part, channels))
+        return sometimes(images, np.less(random.random(count), self.p), lambda part: colour.grey(part, channels))
 
 
 def _jitter_range(name: str, amount: float | Range, neutral: float, bounds: Range) -> Range | None:
