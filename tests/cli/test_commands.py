@@ -12,7 +12,7 @@ from idx_files import write_bars
 from typer.testing import CliRunner
 
 import rushlight
-from rushlight.cli.commands import app
+from rushlight.cli.app import application
 from rushlight.data.digits import read_digits
 
 
@@ -22,7 +22,7 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 
 
 def call(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    return CliRunner().invoke(application(), list(map(str, arguments)), catch_exceptions=False)
 
 
 def train(*arguments):

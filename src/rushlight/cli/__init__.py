@@ -1,5 +1,5 @@
 """The `rushlight` command."""
 
-from .commands import main
+from .app import main
 
 __all__ = ["main"]

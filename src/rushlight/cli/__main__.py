@@ -1,5 +1,5 @@
 """`python -m rushlight.cli`, for where the `rushlight` script is not on the path."""
 
-from .commands import main
+from .app import main
 
 main()

@@ -2,6 +2,9 @@
 
 from .cnn import cnn
 from .mlp import mlp
+from .objective import Objective
+from .piecewise import PiecewiseLinear
 from .scaling import Standardise
+from .tabm import tabm
 
-__all__ = ["Standardise", "cnn", "mlp"]
+__all__ = ["Objective", "PiecewiseLinear", "Standardise", "cnn", "mlp", "tabm"]

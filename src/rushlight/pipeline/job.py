@@ -23,9 +23,9 @@ from ..tensors import manual_seed, tensor
 from ..training import fit
 from ..training.fitting import History
 from ..training.stepping import native_code
+from .first_recipes import Recipe, recipe_for
 from .inputs import Inputs, Pixels, inputs_of
 from .predictor import DESCRIPTION, Predictor
-from .recipes import Recipe, recipe_for
 from .targets import Classes, Target, target_of
 
 TEST_SHARE, TUNE_SHARE, MOST_TUNE_ROWS = 0.2, 0.1, 2400

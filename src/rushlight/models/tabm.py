@@ -1,0 +1,66 @@
+"""TabM: perceptrons that share most weights and train as one network (Gorishniy, Kotelnikov and Babenko, 2025)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from .. import nn
+from ..tensors import Tensor, einsum, empty, ones, randn, zeros
+from .mlp import activation_layer
+from .piecewise import PiecewiseLinear
+
+
+class SharedLinear(nn.Module):
+    """y[m] = (x[m] * before[m]) W^T * after[m] + bias[m] for each member m (BatchEnsemble: Wen, Tran and Ba, 2020).
+
+    The input is (rows, members, features). With `first` it is (rows, features), and each member starts by flipping the
+    signs of features at random, which is what makes the members differ.
+    """
+
+    def __init__(self, members: int, before: int, after: int, first: bool = False) -> None:
+        super().__init__()
+        self.shared = nn.Linear(before, after, bias=False)
+        self.before = nn.Parameter(randn(members, before).sign() if first else ones(members, before))
+        self.after = nn.Parameter(ones(members, after))
+        self.bias = nn.Parameter(zeros(members, after))
+
+    def forward(self, input: Tensor) -> Tensor:
+        x = input.unsqueeze(1) if input.ndim == 2 else input
+        return self.shared(x * self.before) * self.after + self.bias
+
+
+class SeparateLinear(nn.Module):
+    """y[m] = x[m] W[m] + bias[m]: a layer of its own for each member m."""
+
+    def __init__(self, members: int, before: int, after: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(nn.init.uniform_(empty(members, before, after), -(before**-0.5), before**-0.5))
+        self.bias = nn.Parameter(zeros(members, after))
+
+    def forward(self, input: Tensor) -> Tensor:
+        return einsum("ri,mio->rmo" if input.ndim == 2 else "rmi,mio->rmo", input, self.weight) + self.bias
+
+
+class MeanOfMembers(nn.Module):
+    """(rows, members, outputs) to (rows, outputs). In training the members stay apart, each with a loss of its own."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input if self.training else input.mean(1)
+
+
+def tabm(
+    features: int, outputs: int, numbers: Sequence[int] = (), hidden: Sequence[int] = (128, 128), members: int = 4,
+    bins: int = 64, width: int = 8, dropout: float = 0.0, activation: str = "relu",
+    scale: float = 1.0, packed: bool = False,
+) -> nn.Sequential:  # fmt: skip
+    """The features at the positions `numbers` go through a `PiecewiseLinear`, whose bins must then be measured."""
+    layers: list[nn.Module] = []
+    if len(numbers):
+        embedding = PiecewiseLinear(features, numbers, bins, width, scale)
+        layers, features = [embedding], embedding.out_features
+    widths = [features, *hidden]
+    for i, (before, after) in enumerate(pairwise(widths)):
+        layer = SeparateLinear(members, before, after) if packed else SharedLinear(members, before, after, first=i == 0)
+        layers += [layer, activation_layer(activation), nn.Dropout(dropout)]
+    return nn.Sequential(*layers, SeparateLinear(members, widths[-1], outputs), MeanOfMembers())

@@ -1,0 +1,49 @@
+"""Networks of fully connected layers, for tables and for images alike."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from ... import models, nn
+from .base import Problem, Recipe, epochs_for, standardised
+
+
+def _batch_size(rows: int) -> int:
+    return min(rows, 32 if rows < 8192 else 128 if rows < 200_000 else 512)
+
+
+@dataclass(kw_only=True)
+class Linear(Recipe):
+    """Softmax regression for classes, and least squares for a quantity."""
+
+    @classmethod
+    def propose(cls, problem: Problem, chosen: dict[str, Any]) -> Self:
+        batch_size = _batch_size(problem.rows)
+        epochs = epochs_for(1500, problem.rows, batch_size, least=3)
+        # A unit normal prior on each weight, which matters only when rows are few.
+        return cls(
+            epochs=epochs, batch_size=batch_size, lr=0.03 if len(problem.shape) == 1 else 0.002, l2=0.5 / problem.rows
+        )
+
+    def build(self, problem: Problem) -> nn.Module:
+        return standardised(models.mlp(problem.shape, problem.outputs, hidden=()), problem.shape)
+
+
+@dataclass(kw_only=True)
+class Multilayer(Recipe):
+    hidden: list[int]
+    activation: str = "relu"
+    dropout: float = 0.0
+
+    @classmethod
+    def propose(cls, problem: Problem, chosen: dict[str, Any]) -> Self:
+        batch_size = _batch_size(problem.rows)
+        epochs = epochs_for(2400, problem.rows, batch_size, least=10)
+        return cls(
+            hidden=[256, 128], epochs=epochs, batch_size=batch_size, lr=0.003, weight_decay=0.05, label_smoothing=0.1
+        )
+
+    def build(self, problem: Problem) -> nn.Module:
+        network = models.mlp(problem.shape, problem.outputs, self.hidden, self.dropout, activation=self.activation)
+        return standardised(network, problem.shape)
