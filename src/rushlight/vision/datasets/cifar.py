@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import pickle
 import tarfile
 import warnings
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from ...data.errors import DataError
+from ...data.image_arrays import read_cifar_batch
 from ...serialization.atomic import write_atomically
 from .base import Change, ImagesInMemory, Root
 from .files import fetch, first_file, not_found, places
 
 _TRAIN, _TEST = [f"data_batch_{i}" for i in range(1, 6)], ["test_batch"]
-_PIXELS = 3 * 32 * 32
 
 
 class CIFAR10(ImagesInMemory):
@@ -45,8 +43,8 @@ class CIFAR10(ImagesInMemory):
             paths = _batch_files(folders[0], names)
         if len(paths) < len(names):
             warnings.warn(f"{paths[0].parent} has only {len(paths)} of CIFAR-10's {len(names)} batches", stacklevel=2)
-        pixels, labels = (np.concatenate(parts) for parts in zip(*map(_read_batch, paths)))
-        self.data, self.targets = pixels.reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1), labels.tolist()
+        pixels, labels = (np.concatenate(parts) for parts in zip(*map(read_cifar_batch, paths)))
+        self.data, self.targets = pixels.transpose(0, 2, 3, 1), labels.tolist()
 
     def _download(self, folder: Path) -> None:
         archive = fetch([self.url], self.tgz_md5, folder.with_name(self.url.rpartition("/")[2]))
@@ -60,26 +58,3 @@ class CIFAR10(ImagesInMemory):
 
 def _batch_files(folder: Path, names: list[str]) -> list[Path]:
     return [path for name in names if (path := first_file([folder], f"{name}.bin", name))]
-
-
-class _ArraysOnly(pickle.Unpickler):
-    """The Python version is published as pickles. This builds arrays from them, and calls nothing else."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        makers = {"ndarray": np.ndarray, "dtype": np.dtype, "_reconstruct": np.empty(0).__reduce__()[0]}
-        if module.partition(".")[0] != "numpy" or name not in makers:
-            raise pickle.UnpicklingError(f"it asks for {module}.{name}, which is not part of an array")
-        return makers[name]
-
-
-def _read_batch(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of pixels, and their labels."""
-    try:
-        if path.suffix == ".bin":
-            records = np.fromfile(path, np.uint8).reshape(-1, 1 + _PIXELS)
-            return records[:, 1:], records[:, 0]
-        with path.open("rb") as file:
-            batch = _ArraysOnly(file, encoding="latin1").load()
-        return batch["data"].reshape(len(batch["labels"]), _PIXELS), np.array(batch["labels"])
-    except (ValueError, KeyError, EOFError, pickle.UnpicklingError) as error:
-        raise DataError(f"{path} is not a whole CIFAR-10 batch: {error}") from None

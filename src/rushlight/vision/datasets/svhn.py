@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ...data.image_arrays import read_svhn
 from .base import Change, ImagesInMemory, Root
 from .files import fetch, first_file, not_found, places
 
@@ -28,17 +29,12 @@ class SVHN(ImagesInMemory):
         super().__init__(root, transform=transform, target_transform=target_transform)
         if split not in self.checksums:
             raise ValueError(f"split is 'train', 'test' or 'extra', not {split!r}")
-        try:
-            from scipy.io import loadmat
-        except ImportError:
-            raise ImportError("SVHN comes as MATLAB files, which need SciPy: pip install scipy") from None
         self.split, name, folders = split, f"{split}_32x32.mat", places(self.root, ["", "svhn"], "svhn")
         path = first_file(folders, name)
         if path is None and not download:
             raise not_found(f"SVHN's {name}", folders)
-        content = loadmat(path or fetch([self.mirror + name], self.checksums[split], folders[0] / name))
-        self.data = np.ascontiguousarray(content["X"].transpose(3, 2, 0, 1))
-        self.labels = content["y"].ravel().astype(np.int64) % 10  # the files call zero 10
+        images = read_svhn(path or fetch([self.mirror + name], self.checksums[split], folders[0] / name))
+        self.data, self.labels = images.pixels, np.array(images.labels, np.int64)
 
     @property
     def targets(self) -> Any:
