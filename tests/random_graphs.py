@@ -216,7 +216,7 @@ def assert_same_results(ours, expected, dtype):
 def as_if_large():
     """Lowers the compiler's thresholds, so that small graphs use threads, shards and parts as large ones do."""
     with (
-        patch.object(shards, "LEAST_CYCLES", 0),
+        patch.multiple(shards, LEAST_CYCLES=0, LEAST_TRIP_CYCLES=0),
         patch.object(table, "PARALLEL_CYCLES", 20),
         patch.multiple(nests, PARALLEL_CYCLES=20, PRECISE_TERMS=64),
     ):

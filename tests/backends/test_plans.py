@@ -6,7 +6,7 @@ from random_graphs import run_natively
 
 import rushlight
 from rushlight import nn
-from rushlight.backends.cpu import settings
+from rushlight.backends.cpu import runtime, settings, workers
 from rushlight.graph import indexing, reduction
 from rushlight.graph.kinds import float32, int64, kind_of
 from rushlight.graph.node import Graph, placeholder
@@ -119,3 +119,19 @@ def test_a_tape_is_interpreted_until_compiling_it_has_been_paid_for():
         for _ in range(600):
             (x.tanh() * 1.25).sin().sum().item()
     assert profile.tapes[0].interpreted > 0 and profile.tapes[0].compiled > 0
+
+
+@taped
+def test_a_small_scan_is_one_kernel_that_can_pause(native, monkeypatch):
+    workers.entry_points()  # the walker is compiled, and cached, with the true slice
+    monkeypatch.setattr(runtime, "SLICE", 5000)
+    rng = np.random.default_rng(0)
+    rows, weights, expected = rng.standard_normal((1000, 3)), rng.standard_normal((3, 3)) / 3, np.zeros(3)
+    for row in rows:
+        expected = np.tanh(expected @ weights + row)
+    xs, w = rushlight.tensor(rows), rushlight.tensor(weights)
+    with rushlight.profile(show=False) as profile:
+        last, _ = rushlight.scan(lambda h, x: ((h @ w + x).tanh(), h), xs.new_zeros(3), xs)
+    np.testing.assert_allclose(last.numpy(), expected, rtol=1e-10)
+    assert [kernel.calls for kernel in profile.tapes[0].kernels if kernel.name == "scan"] == [1]
+    assert len(profile.tapes[0]._plan.table.rows) > 5

@@ -8,6 +8,7 @@ address in that slot, and its unfixed strides. The shared level runs from `first
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 from itertools import count
 from typing import Any
@@ -23,6 +24,7 @@ from .lowering import COMBINERS
 from .machine import Machine
 from .runtime import FAILED
 from .signature import Signature
+from .tight import Tight
 from .tile import Context, Point, Tile, moved, stored_as
 from .vectors import Memory, folded, resized, width_for
 
@@ -30,7 +32,47 @@ UNROLLED_EPILOGUE = 120  # instructions; a larger epilogue loops over the tile's
 
 
 def emit(name: str, signature: Signature, machine: Machine) -> Builder:
-    return _Kernel(name, signature, machine).builder
+    builder = Builder(name, POINTER, POINTER, I64, I64)
+    record, frame, *share = builder.arguments
+    words = (record.at("i64", i).load(I64) for i in count())
+    counts = [next(words) for _ in signature.levels]
+    pointers, strides = [], []
+    for operand in signature.operands:
+        pointers.append(_pointer(frame, words))
+        strides.append([next(words) if stride is None else stride for stride in operand.strides])
+    _Kernel(signature, Memory(machine.has_masks), frame, pointers, counts, strides, share)
+    builder.finish()
+    return builder
+
+
+def emit_tight(name: str, tight: Tight) -> Builder:
+    """The trips `first` to `last` of a scan, with the kernels of its body written out inside the loop."""
+    builder = Builder(name, POINTER, POINTER, I64, I64)
+    record, frame, first, last = builder.arguments
+    words = (record.at("i64", i).load(I64) for i in count(1))
+    homes = [_pointer(frame, words) for _ in tight.pointers]
+    types = [Type(stored_as(pointer.dtype), pointer.local) for pointer in tight.pointers]
+    copies = {i: Variable(homes[i].load(type)) for i, type in enumerate(types) if type.lanes}
+    with builder.loop(last, first) as trip:
+        starts = [
+            copies[i].slot if i in copies else homes[i].at(types[i].scalar, trip * pointer.step)
+            for i, pointer in enumerate(tight.pointers)
+        ]
+        for signature, counts, operands in tight.body:
+            pointers = [starts[i].at(types[i].scalar, offset) for i, offset, _ in operands]
+            unfixed = (stride for _, _, strides in operands for stride in strides)
+            strides = [[next(unfixed) if s is None else s for s in operand.strides] for operand in signature.operands]
+            share = 0, counts[signature.shared] if counts else 1
+            _Kernel(signature, Memory(has_masks=False), frame, pointers, counts, strides, share)  # masks need memory
+    for i, copy in copies.items():
+        if tight.pointers[i].is_written:
+            homes[i].store(copy.get())
+    builder.finish()
+    return builder
+
+
+def _pointer(frame: Value, words: Iterator[Value]) -> Value:
+    return frame.at("i64", next(words)).load(POINTER).at("i8", next(words))
 
 
 def _moves(signature: Signature) -> list[frozenset[int]]:
@@ -44,17 +86,16 @@ def _moves(signature: Signature) -> list[frozenset[int]]:
 
 
 class _Kernel:
-    def __init__(self, name: str, signature: Signature, machine: Machine) -> None:
-        self.signature, self.builder = signature, Builder(name, POINTER, POINTER, I64, I64)
-        record, frame, *self.share = self.builder.arguments
-        words = (record.at("i64", i).load(I64) for i in count())
-        self.counts = [next(words) for _ in signature.levels]
-        pointers, self.strides = [], []
-        for operand in signature.operands:
-            pointers.append(frame.at("i64", next(words)).load(POINTER).at("i8", next(words)))
-            self.strides.append([next(words) if stride is None else stride for stride in operand.strides])
+    """Emits a kernel's loops where the builder stands. Counts and strides are values, or else Python integers."""
+
+    def __init__(
+        self, signature: Signature, memory: Memory, frame: Value, pointers: list[Value], counts: Sequence[Any],
+        strides: Sequence[Sequence[Any]], share: Sequence[Any],
+    ) -> None:  # fmt: skip
+        self.signature, self.builder = signature, frame.builder
+        self.counts, self.strides, self.share = counts, strides, share
         moves = _moves(signature)
-        self.context = Context(self.builder, Memory(machine.has_masks), signature, moves, frame.at("i64", FAILED))
+        self.context = Context(self.builder, memory, signature, moves, frame.at("i64", FAILED))
         self.reductions = [i for i, step in enumerate(signature.instructions) if step.op == "reduce"]
 
         uniform = Tile(self.context, pointers, {}, -1, {})
@@ -63,7 +104,6 @@ class _Kernel:
                 uniform.value(number, (0,) * len(signature.levels))
         self.uniform = uniform.known
         self._outer(0, pointers, {})
-        self.builder.finish()
 
     def _advanced(self, pointers: list[Value], level: int, steps: Value | int) -> list[Value]:
         return [

@@ -19,6 +19,7 @@ from .builder import Builder, module
 from .machine import Machine, host
 from .settings import compiler_lock
 from .signature import Signature
+from .tight import Tight
 
 _ROUNDING = ("floor", "floorf", "rint", "rintf")  # for processors without a rounding instruction
 C_FUNCTIONS = ("sin", "cos", "tan", "atan2", "pow", "fmod", "erf", "lgamma", "memset", "memcpy", *_ROUNDING)
@@ -43,7 +44,7 @@ def _target(machine: Machine, level: int = 2) -> llvm.TargetMachine:
     return target.create_target_machine(machine.cpu, machine.features, opt=level, jit=True)
 
 
-def assemble(functions: Sequence[Builder], machine: Machine) -> bytes:
+def assemble(functions: Sequence[Builder], machine: Machine, unroll: bool = False) -> bytes:
     """An object file. Contexts, targets and pass managers are used once: llvmlite's leak or crash otherwise."""
     bits = machine.vector_bytes * 8
     text = module(functions, f'"no-builtins" "prefer-vector-width"="{bits}" "min-legal-vector-width"="{bits}"')
@@ -51,9 +52,12 @@ def assemble(functions: Sequence[Builder], machine: Machine) -> bytes:
     parsed = llvm.parse_assembly(text, context)
     parsed.triple, parsed.data_layout = machine.triple, str(target.target_data)
     passes = llvm.create_new_module_pass_manager()
-    passes.add_sroa_pass()
-    passes.add_instruction_combine_pass()
-    passes.add_simplify_cfg_pass()
+    for again in range(1 + unroll):
+        if again:
+            passes.add_loop_unroll_pass()
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
     passes.run(parsed, llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options(2)))
     code = target.emit_object(parsed)
     parsed.close()
@@ -90,19 +94,19 @@ def obtain(description: object, build: Callable[[], Sequence[Builder]] | None) -
     with compiler_lock:
         code = disk.read(key)
         if code is None and build is not None:
-            disk.write(key, code := assemble(build(), host()))
+            disk.write(key, code := assemble(build(), host(), unroll=isinstance(description, Tight)))
         return None if code is None else Code(code)
 
 
-_loaded: WeakValueDictionary[Signature, Code] = WeakValueDictionary()
+_loaded: WeakValueDictionary[Signature | Tight, Code] = WeakValueDictionary()
 _recent: deque[Code] = deque(maxlen=1024)  # these outlive the plans that use them
 
 
-def kernel(signature: Signature, compiling: bool) -> Code | None:
+def kernel(signature: Signature | Tight, compiling: bool) -> Code | None:
     def build() -> list[Builder]:
-        from .emit import emit
+        from .emit import emit, emit_tight
 
-        return [emit("kernel", signature, host())]
+        return [emit_tight("kernel", signature) if isinstance(signature, Tight) else emit("kernel", signature, host())]
 
     code = _loaded.get(signature)
     if code is None and (code := obtain(signature, build if compiling else None)):

@@ -13,6 +13,7 @@ from .affine import Affine, Loop, affine
 from .kernel import COUNTING, Access, Array, Kernel, Repeat, Stage, Step, kernels, loads, rough_cycles, uses_of
 
 LEAST_CYCLES, MOST_CYCLES = 30_000, 1e9  # a stage must repay the wait at its end, and cannot be interrupted
+LEAST_TRIP_CYCLES = 100  # a shorter trip of a scan waits on its carry, and half of its rows take as long as all
 Uses = dict[Array, list[tuple[Kernel, Access]]]
 
 
@@ -103,7 +104,8 @@ def _usable(batch: Batch, steps: list[Step], cores: int) -> tuple[Batch, int]:
         stored = (store.access for store in kernel.stores if loop in kernel.loops)
         return all(a.array is a.array.base and batch.holds(kernel, a) for a in (*shared, *stored))
 
-    able = [step for step in steps if all(can_shard(kernel, kernel is not step) for kernel, _ in kernels([step]))]
+    roomy = [step for step in steps if not isinstance(step, Repeat) or rough_cycles(step.steps) > LEAST_TRIP_CYCLES]
+    able = [step for step in roomy if all(can_shard(kernel, kernel is not step) for kernel, _ in kernels([step]))]
     return Batch({kernel: batch.loops[kernel] for kernel, _ in kernels(able)}, batch.spans), count
 
 

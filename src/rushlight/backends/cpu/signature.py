@@ -61,7 +61,7 @@ class Place(NamedTuple):
 
 
 class Launch(NamedTuple):
-    signature: Signature
+    signature: Any  # a Signature, or a `tight.Tight`
     counts: tuple[int, ...]  # the trips of each level; those of a depth level leave out its tail
     places: tuple[Place, ...]
     nest: Nest

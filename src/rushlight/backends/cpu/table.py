@@ -15,6 +15,7 @@ from .kernel import COUNTING, Array, Repeat, Stage, Step, rough_cycles
 from .machine import Machine
 from .nests import PARALLEL_CYCLES, nests
 from .signature import Launch, Place, Signature, launch
+from .tight import is_tight, tightened
 
 MOST_PIECES = 4096
 
@@ -31,7 +32,7 @@ class Table:
         self.machine, self.slots, self.lives = machine, slots, Lives()
         self._private: set[Array] = set()
         self._shards = 0
-        items = list(self._launches(steps, None))
+        items = list(self._launches(steps, None, 1))
         common, self._common_bytes = self.lives.place(lambda array: not array.home and array not in self._private)
         private, self._shard_bytes = self.lives.place(self._private.__contains__)
         self.homes = {array: (runtime.ARENA, offset) for array, offset in common.items()}
@@ -49,16 +50,12 @@ class Table:
         self.arena_bytes = self._common_bytes + self._shards * self._apart
         self.is_parallel = bool(self.stages) or any(call.nest.shared for call, _ in self.calls.values())
 
-    def _launches(self, steps: list[Step], shard: Loop | None) -> Iterator[Launch | Cycle]:
+    def _launches(self, steps: list[Step], shard: Loop | None, repeats: int) -> Iterator[Launch | Cycle]:
         # Where all the work is brief, its data had better stay with one core, even if one kernel could use more.
         threaded = shard is None and rough_cycles(steps) > 4 * PARALLEL_CYCLES
         for step in steps:
             if isinstance(step, Repeat):
-                self._shards = max(self._shards, step.counter.size * isinstance(step, Stage))
-                with self.lives.looping(isinstance(step, Stage), self._private):
-                    yield Cycle(
-                        step, list(self._launches(step.steps, step.counter if isinstance(step, Stage) else shard))
-                    )
+                yield self._cycle(step, shard, repeats * step.counter.size)
                 continue
             for nest in nests(step, self.machine, threaded):
                 stored = (store.access for store in nest.kernel.stores if shard)
@@ -66,6 +63,13 @@ class Table:
                 call = launch(nest, self.machine)
                 self.lives.use(place.array for place in call.places)
                 yield call
+
+    def _cycle(self, step: Repeat, shard: Loop | None, trips: int) -> Launch | Cycle:
+        is_stage = isinstance(step, Stage)
+        self._shards = max(self._shards, step.counter.size * is_stage)
+        with self.lives.looping(is_stage, self._private):
+            body: list[Any] = list(self._launches(step.steps, step.counter if is_stage else shard, trips))
+        return tightened(step.counter, body) if not is_stage and is_tight(body, trips) else Cycle(step, body)
 
     def _write(self, items: list[Launch | Cycle], repeats: int) -> None:
         for item in items:
@@ -76,7 +80,8 @@ class Table:
                 self._committed = True
                 self.rows.append([runtime.COMMIT])
             shared, cycles = item.signature.shared, int(min(item.nest.cycles, 1e15))
-            trips, worth = (item.counts[shared], max(2, cycles * 2 // PARALLEL_CYCLES)) if shared >= 0 else (1, 1)
+            trips = item.counts[shared] if shared >= 0 else 1
+            worth = max(2, cycles * 2 // PARALLEL_CYCLES) if item.nest.shared else 1
             self.calls[len(self.rows)] = item, repeats
             pieces = min(trips, cycles // runtime.SLICE + 1, MOST_PIECES)  # the walker pauses only between rows
             for first, last in pairwise(piece * trips // pieces for piece in range(pieces + 1)):
