@@ -5,9 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .loops import Loop, step_label
+from .movement import RESHAPE
 from .node import Graph, Node, in_order, placeholder
 from .reduction import CONTRACT, contract
 from .simplify import simplify
+
+
+def _merges_axes(node: Node) -> bool:
+    """Such a reshape may need a copy, if it is then indexed."""
+    return node.primitive is RESHAPE and sum(n > 1 for n in node.shape) < sum(n > 1 for n in node.args[0].shape)
 
 
 def hoist(loop: Loop, operands: Sequence[Node]) -> tuple[Loop, list[Node]]:
@@ -25,7 +31,7 @@ def hoist(loop: Loop, operands: Sequence[Node]) -> tuple[Loop, list[Node]]:
 
     def moves(node: Node) -> bool:
         if node in invariant:
-            return node.primitive.costly
+            return node.primitive.costly or _merges_axes(node)
         return node.primitive is CONTRACT and all(x in invariant or x in sequence_of for x in node.args)
 
     moved = [node for node in in_order(body.outputs, moves) if moves(node)]

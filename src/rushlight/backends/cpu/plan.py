@@ -22,6 +22,7 @@ from .schedule import schedule
 from .shards import shard
 from .signature import Signature
 from .table import Table
+from .winograd import with_winograd
 
 KERNEL_PRICE = 25_000  # compiling one, in the interpreter's units of about a microsecond
 LONG_WORK = 2e10  # multiply-adds. A longer step overwrites nothing, so that Ctrl-C can drop it at any point.
@@ -62,7 +63,7 @@ class Plan:
     def __init__(
         self, graph: Graph, donors: dict[int, int], slots: Sequence[int], machine: Machine | None = None
     ) -> None:
-        machine = machine or host()
+        machine, graph = machine or host(), with_winograd(graph)
         inputs = [Array(node.shape, node.dtype, ("input", i)) for i, node in enumerate(graph.inputs)]
         outputs = [Array(node.shape, node.dtype, ("output", i)) for i, node in enumerate(graph.outputs)]
         lowering = Lowering(graph, inputs)
