@@ -184,12 +184,20 @@ class Layout:
         array.shape = (*array.shape[:axis], array.shape[axis] // inner, inner, *array.shape[axis + 1 :])
         return True
 
+    def _feeds_product(self, array: Array) -> bool:
+        return any(kernel.is_product for kernel, _ in self.uses[array])
+
     def _set_order(self, array: Array, order: list[int], padded: bool = True) -> None:
         sizes = [array.shape[axis] for axis in order]
         row = next((i for i in reversed(range(len(sizes))) if sizes[i] > 1), None)
-        feeds_product = padded and any(kernel.is_product for kernel, _ in self.uses[array])
-        if feeds_product and row and sizes[row] * array.dtype.itemsize % ALIASING == 0:
-            sizes[row] += LINE // array.dtype.itemsize
+        if padded and row:
+            line = LINE // array.dtype.itemsize
+            beside = {other.array for kernel, _ in self.uses[array] for other, _, _ in kernel.stores}
+            is_wide = sizes[row] >= 8 * line and sum(size > 1 for size in sizes) == 2
+            if is_wide and any(self._feeds_product(a) for a in (array, *beside) if not a.base.home):
+                sizes[row] += -sizes[row] % line  # so that no vector straddles two cache lines
+            if self._feeds_product(array) and sizes[row] * array.dtype.itemsize % ALIASING == 0:
+                sizes[row] += line
         strides = dict(zip(order, row_major(tuple(sizes))))
         array.strides = tuple(strides[axis] for axis in range(len(order)))
 

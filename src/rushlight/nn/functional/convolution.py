@@ -92,6 +92,10 @@ def _correlate_transposed(g: Tensor, w: Tensor, *, how: Geometry, size: Shape) -
     With a stride, outputs fall into phases that each meet only some taps, so no work goes on inserted zeros.
     """
     shape = (len(g), w.shape[1] * how.groups, *size)
+    if math.prod(g.shape[2:]) == 1 and size == w.shape[2:] and max(how.before) == 0 and max(how.dilation) == 1:
+        return _grouped("ngo,goc->ngc", g.flatten(1), w.flatten(1), how.groups).reshape(
+            shape
+        )  # each output has one tap
     axes = list(map(_phases, size, w.shape[2:], how.stride, how.before, how.dilation))
     if not all(axes):
         return g.new_zeros(shape)
