@@ -8,7 +8,7 @@ from typing import Any
 
 from ..tensors import Tensor
 from ..tensors.operation import operation
-from ..tensors.ops.random import next_key, standard_normal
+from ..tensors.ops.random import for_rows, next_key, standard_normal
 from .distribution import Distribution, broadcast_all
 
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
@@ -51,7 +51,8 @@ class Normal(Distribution):
         return self.scale.square()
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        return _normal_sample(next_key(), self.loc, self.scale, shape=self._extended_shape(sample_shape))
+        shape = self._extended_shape(sample_shape)
+        return _normal_sample(for_rows(next_key(), shape), self.loc, self.scale, shape=shape)
 
     def log_prob(self, value: Tensor) -> Tensor:
         return _normal_log_prob(value, self.loc, self.scale)

@@ -10,7 +10,7 @@ from ...graph.kinds import ShapeError, bool_, broadcast_shapes, int32
 from ...tensors import Tensor, arange, where
 from ...tensors.operation import operation, pullback_of
 from ...tensors.ops.products import BATCH_LABELS, contract
-from ...tensors.ops.random import default_generator
+from ...tensors.ops.random import default_generator, for_rows
 from .regularization import _dropout
 
 __all__ = ["scaled_dot_product_attention"]
@@ -20,7 +20,7 @@ def dropout_operands(p: float, draws: int = 1) -> tuple[Any, Any]:
     """For an operation with dropout inside: the probability and the first of `draws` keys, or Nones for no dropout."""
     if not 0 <= p <= 1:
         raise ValueError(f"a dropout probability must be between 0 and 1, not {p}")
-    return (float(p), default_generator.reserve(draws)) if p and draws else (None, None)
+    return (float(p), for_rows(default_generator.reserve(draws))) if p and draws else (None, None)
 
 
 @operation

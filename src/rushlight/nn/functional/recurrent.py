@@ -149,7 +149,7 @@ def recurrent_layers(
     finals: list[State] = []
     for depth in range(len(parts) // directions):
         if depth and p is not None:
-            x = _dropout(x, p, key + (depth - 1), mask_shape=x._kind.shape)
+            x = _dropout(x, p, key + (depth - 1), mask_shape=x._kind.shape, row_axis=1)
         runs = [
             _layer(x, running, state, w, cell, i == 1) for i, (w, state) in enumerate(islice(remaining, directions))
         ]

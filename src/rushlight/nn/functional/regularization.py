@@ -7,15 +7,15 @@ from typing import Any
 from ...graph.kinds import Shape, ShapeError, float32
 from ...tensors import Tensor, where
 from ...tensors.operation import operation
-from ...tensors.ops.random import next_key, uniform
+from ...tensors.ops.random import for_rows, next_key, uniform
 from .activation import SELU_ALPHA, SELU_SCALE, stored
 
 __all__ = ["alpha_dropout", "dropout", "dropout1d", "dropout2d", "dropout3d"]
 
 
 @operation
-def _dropout(x: Tensor, p: Any, key: Any, *, mask_shape: Shape) -> Tensor:
-    kept = uniform(key, shape=mask_shape, dtype=float32) >= p
+def _dropout(x: Tensor, p: Any, key: Any, *, mask_shape: Shape, row_axis: int | None = None) -> Tensor:
+    kept = uniform(key, shape=mask_shape, dtype=float32, row_axis=row_axis) >= p
     return x * where(kept, (1 / (1 - p)).to(x.dtype), 0)
 
 
@@ -27,7 +27,9 @@ def checked_probability(p: float) -> float:
 
 def _drop(how: Any, input: Tensor, p: float, training: bool, inplace: bool, mask_shape: Shape) -> Tensor:
     p = checked_probability(p)
-    return stored(input, how(input, p, next_key(), mask_shape=mask_shape), inplace) if training and p else input
+    if not training or not p:
+        return input
+    return stored(input, how(input, p, for_rows(next_key()), mask_shape=mask_shape), inplace)
 
 
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:

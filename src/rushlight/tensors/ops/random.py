@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -30,6 +33,7 @@ _GOLDEN = 0x9E3779B97F4A7C15
 _SPLITMIX = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
 _FIRST_ROUND, _LAST_ROUNDS = ((16, 0x21F0AAAD),), ((15, 0x735A2D97), (15, 0x846CA68B))
 _FEW = 4096  # up to this many numbers, NumPy is quicker than the interpreter
+_rows: ContextVar[tuple[range, int] | None] = ContextVar("rows", default=None)
 
 
 def _scrambled(x: Any, rounds: tuple[tuple[int, int], ...], mask: int) -> Any:
@@ -93,6 +97,44 @@ def next_key(generator: Generator | None = None) -> Any:
     return (generator or default_generator).reserve()
 
 
+@contextmanager
+def drawing_for_rows(rows: range, total: int) -> Iterator[None]:
+    """Within this context a batch is some `rows` of one of `total`, and gets the masks and noise it would there."""
+    token = _rows.set((rows, total) if len(rows) < total else None)
+    try:
+        yield
+    finally:
+        _rows.reset(token)
+
+
+def for_rows(key: Any, shape: Shape | None = None) -> Any:
+    """`key`, for a draw with a row for each example; given the draw's `shape`, only if it starts with the batch's rows.
+
+    Within `drawing_for_rows` that is the vector key + [0, total, *rows], so adding one still gives the next key.
+    """
+    part = _rows.get()
+    if part is None or type(key) is not int or (shape is not None and shape[:1] != (len(part[0]),)):
+        return key
+    return wrap(value_of(key + np.array([0, part[1], *part[0]], np.int64)))
+
+
+def _positions(key: Node, shape: Shape, row_axis: int | None) -> tuple[Node, Node]:
+    """The key proper, and each element's place in the draw, which for a key from `for_rows` is part of a larger one."""
+    if not key.shape:
+        return key, movement.reshape(iota(math.prod(shape), int32), shape)
+    count = key.shape[0] - 2
+    first, total, rows = (
+        movement.cut(key, movement.Region.along(key.shape, 0, start, n)) for start, n in ((0, 1), (1, 1), (2, count))
+    )
+    key = movement.reshape(first, ())
+    axis = row_axis if row_axis is not None else shape.index(count) if count in shape else 0
+    if not shape or shape[axis] % count:  # no axis holds the rows, even flattened with others
+        return _positions(key, shape, None)
+    outer, inner = math.prod(shape[:axis]), math.prod(shape[axis:]) // count
+    row = movement.reshape(iota(outer, int32), (outer, 1)) * e.cast(total - first, int32) + e.cast(rows - first, int32)
+    return key, movement.reshape(movement.reshape(row * inner, (outer, count, 1)) + iota(inner, int32), shape)
+
+
 def _signed(value: int, dtype: DType) -> int:
     bits = 8 * dtype.itemsize
     return value - (value >> bits - 1 << bits)
@@ -110,7 +152,7 @@ def _mixed(x: Node, rounds: tuple[tuple[int, int], ...]) -> Node:
 
 
 @graph_operation
-def uniform(key: Node, *, shape: Shape, dtype: DType, stream: int = 0) -> Node:
+def uniform(key: Node, *, shape: Shape, dtype: DType, stream: int = 0, row_axis: int | None = None) -> Node:
     """Uniform on [0, 1). Different `stream`s of one key are independent.
 
     The key goes through SplitMix64's finaliser, and each position through Wellons's 32-bit hash,
@@ -119,12 +161,13 @@ def uniform(key: Node, *, shape: Shape, dtype: DType, stream: int = 0) -> Node:
     count = math.prod(shape)
     if count >= 1 << 31:
         raise MemoryError(f"one draw gives fewer than 2^31 random numbers, and {shape} is more")
+    key, positions = _positions(key, shape, row_axis)
 
     def bits(word: int, width: int) -> Node:
         mixed = _mixed(e.cast(key, int64) * _signed(_GOLDEN, int64) + (2 * stream + word), _SPLITMIX)
         mixed = e.bitwise_xor(mixed, _shifted(mixed, 31))
         low, high = e.cast(mixed, int32), e.cast(e.shift_right(mixed, 32), int32)
-        x = _mixed(movement.reshape(iota(count, int32), shape) * _signed(_GOLDEN >> 32, int32) + low, _FIRST_ROUND)
+        x = _mixed(positions * _signed(_GOLDEN >> 32, int32) + low, _FIRST_ROUND)
         x = _mixed(e.bitwise_xor(x, high), _LAST_ROUNDS)
         return e.cast(_shifted(x, 32 - width), dtype)
 
@@ -149,7 +192,8 @@ def uniform_array(key: int, shape: Shape, dtype: DType) -> np.ndarray:
 def _draw_uniform(key: Any, *, shape: Shape, dtype: DType) -> Tensor:
     """One number is mostly for Python to branch on, so it should not cost a flush."""
     thread, count = local.thread, math.prod(shape)
-    if (count == 1 and thread.tracer is None) or (count <= _FEW and thread.recorder is IMMEDIATE):
+    at_once = (count == 1 and thread.tracer is None) or (count <= _FEW and thread.recorder is IMMEDIATE)
+    if at_once and type(key) is int:
         return wrap(value_of(uniform_array(key, shape, dtype)))
     return uniform(key, shape=shape, dtype=dtype)
 
@@ -174,7 +218,8 @@ def _sampler(name: str, draw: Any) -> Any:
         requires_grad: bool = False,
     ) -> Tensor:  # fmt: skip
         shape = shape_of(sizes if size is None else (size,))
-        return finish(draw(next_key(generator), shape=shape, dtype=_floating(dtype)), device, requires_grad)
+        key = for_rows(next_key(generator), shape)
+        return finish(draw(key, shape=shape, dtype=_floating(dtype)), device, requires_grad)
 
     sample.__name__ = sample.__qualname__ = name
     return sample
