@@ -9,6 +9,7 @@ import time
 
 import numpy as np
 import pytest
+from small_fits import BATCH, ROWS, assert_close, fit, network, problem, weights
 
 import rushlight
 from rushlight import nn, optim
@@ -17,33 +18,7 @@ from rushlight.optim import lr_scheduler
 from rushlight.tensors.engine import settings
 from rushlight.training import scanning, step_graph, stepping
 
-ROWS, BATCH = 83, 8  # ten whole batches and a short one
 needs_tape = pytest.mark.skipif(settings.BACKEND == "numpy", reason="this back end never skips Python")
-
-
-def problem(rows=ROWS, seed=0):
-    x = np.random.default_rng(seed).standard_normal((rows, 4), np.float32)
-    return rushlight.tensor(x), rushlight.tensor(x[:, :3].argmax(1))
-
-
-def network(*middle, lib=rushlight):
-    lib.manual_seed(0)
-    return lib.nn.Sequential(lib.nn.Linear(4, 6), lib.nn.Tanh(), *middle, lib.nn.Linear(6, 3))
-
-
-def fit(model, data=None, **options):
-    options.setdefault("optimizer", optim.SGD(model.parameters(), 0.1))
-    return rushlight.fit(
-        model, data or problem(), **{"loss": F.cross_entropy, "batch_size": BATCH, "progress": False} | options
-    )
-
-
-def weights(model):
-    return np.concatenate([x.numpy().ravel() for x in model.state_dict().values()])
-
-
-def assert_close(found, expected):
-    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5)
 
 
 @pytest.fixture
@@ -51,9 +26,9 @@ def python_steps(monkeypatch):
     """The size of each batch that went through Python."""
     sizes, step = [], stepping.Learner.step
 
-    def counted(self, examples, rows):
-        sizes.append(len(rows))
-        return step(self, examples, rows)
+    def counted(self, batch):
+        sizes.append(batch.rows)
+        return step(self, batch)
 
     monkeypatch.setattr(stepping.Learner, "step", counted)
     return sizes

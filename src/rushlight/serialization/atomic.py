@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import stat
+import zlib
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -15,7 +17,7 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
     target = given.resolve()  # write through a symbolic link, not over it
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot save {given}: the folder {target.parent} does not exist")
-    temporary = target.with_name(f".{os.urandom(8).hex()}.partial")
+    temporary = target.with_name(_partial_name(target, os.urandom(8).hex()))
     try:
         with temporary.open("xb") as file:
             if target.exists():
@@ -26,3 +28,20 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+    with suppress(OSError):  # make the new name outlast a power cut, on systems that can open a folder
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def remove_partial_writes(path: str | os.PathLike[str]) -> None:
+    """Delete what a process that was killed while it wrote `path` left beside it."""
+    target = Path(path).resolve()
+    for leftover in target.parent.glob(_partial_name(target, "*")):
+        leftover.unlink(missing_ok=True)
+
+
+def _partial_name(target: Path, writer: str) -> str:
+    return f".{zlib.crc32(os.fsencode(target.name)):08x}-{writer}.partial"  # the name itself may be too long to extend

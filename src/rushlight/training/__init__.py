@@ -1,5 +1,6 @@
-"""`fit`: the training loop, with shuffling, validation, early stopping and a progress bar."""
+"""`fit`: the training loop, with validation, early stopping, checkpoints, and data parallelism under `mpiexec`."""
 
 from .fitting import fit
+from .ranks import alone, world
 
-__all__ = ["fit"]
+__all__ = ["alone", "fit", "world"]

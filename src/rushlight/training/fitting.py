@@ -2,152 +2,159 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from copy import copy
 from numbers import Integral
 from typing import Any, Literal
 
-import numpy as np
-
-from ..graph.kinds import ShapeError
 from ..nn import Module
 from ..optim import Optimizer
 from ..optim.lr_scheduler import ReduceLROnPlateau
-from ..tensors import Tensor, default_generator, enable_grad, get_default_dtype, tensor
+from ..tensors import enable_grad, get_default_dtype
+from .checkpoints import Checkpoints
+from .evaluation import Metric, named_metrics
+from .examples import Examples
+from .feeds import ArrayFeed, Feed, LoaderFeed, Shuffle
+from .log import Log
+from .parallel import ParallelLearner
 from .progress import show_progress
-from .scanning import FEWEST_STEPS, Scanner
-from .stepping import Examples, Learner, Loss, mode, native_code
-from .stopping import BestWeights
+from .ranks import world
+from .run import History, Run, difference
+from .stepping import Learner, Loss, mode, native_code
 
-History = dict[str, list[float]]
-SMALLEST_VALIDATION_BATCH = 256
+__all__ = ["History", "fit"]
+
+DEFAULT_BATCH_SIZE = 32
+Callback = Callable[[Any], Any]
 
 
 def fit(
     model: Module,
-    data: tuple[Any, Any],
+    data: Any,
     *,
     loss: Loss,
     optimizer: Optimizer,
     epochs: int = 1,
-    batch_size: int = 32,
-    validation: tuple[Any, Any] | None = None,
-    shuffle: bool = True,
+    batch_size: int | Sequence[int] | None = None,
+    validation: Any = None,
+    shuffle: Shuffle | None = None,
     progress: bool = True,
     drop_last: bool = False,
     scheduler: Any = None,
     schedule_every: Literal["step", "epoch"] = "step",
+    metrics: Iterable[str] | Mapping[str, Metric] = (),
+    maximize: str | None = None,
     patience: int | None = None,
     restore_best: bool = True,
-    on_step: Callable[[float], Any] | None = None,
-    on_epoch: Callable[[History], Any] | None = None,
+    on_step: Callback | Sequence[Callback] | None = None,
+    on_epoch: Callback | Sequence[Callback] | None = None,
+    log: str | os.PathLike[str] | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint_every: float = 60,
+    resume: bool = False,
 ) -> History:
-    """Train `model` so that `loss(model(x), y)` falls, where `data` is `(x, y)`: tensors or arrays with equal rows.
+    """Train `model` so that `loss(model(x), y)` falls. `data` is `(x, y)`, with a row for each example, or a loader.
 
-    Returns each epoch's mean in `history["loss"]` and, given `validation` data, in `history["validation_loss"]`.
-    With validation, training stops after `patience` epochs without a better loss, and the weights of the best epoch
-    are put back however it ends, an exception and Ctrl-C included.
+    Returns each epoch's mean in `history["loss"]` and, given `validation` data, `history["validation_loss"]` and the
+    `metrics`. With validation, training stops after `patience` epochs without a better loss, or a better metric named
+    by `maximize`, and the weights of the best epoch are put back however it ends, an exception and Ctrl-C included.
 
     `scheduler` moves after every step or every epoch; `ReduceLROnPlateau` always after an epoch. `on_step` gets each
     batch's loss. `on_epoch` gets the history so far, and ends training by returning True.
+
+    The whole run is saved to the file `checkpoint` every `checkpoint_every` seconds. After any interruption, the same
+    call with `resume=True` ends with the same bits. Under `mpiexec`, the ranks share out the rows of each batch.
     """
-    _require_counts(epochs=(epochs, 0), batch_size=(batch_size, 1), patience=(1 if patience is None else patience, 1))
+    _require_count("epochs", epochs, 0)
+    _require_count("patience", 1 if patience is None else patience, 1)
     if schedule_every not in ("step", "epoch"):
         raise ValueError(f"schedule_every is 'step' or 'epoch', not {schedule_every!r}")
-    if patience is not None and validation is None:
-        raise ValueError("patience counts epochs without a better validation loss; pass validation=(x, y) too")
-    examples = _examples("data", data, model)
-    held_out = None if validation is None else _examples("validation", validation, model)
-    rows = len(examples.x)
-    used = rows - rows % batch_size if drop_last else rows
-    if not used:
-        raise ValueError(f"drop_last leaves nothing of {rows} rows in batches of {batch_size}; lower batch_size")
-    on_plateau = isinstance(scheduler, ReduceLROnPlateau)
-    learner = Learner(model, loss, optimizer, scheduler if schedule_every == "step" and not on_plateau else None)
+    if validation is None and (patience is not None or maximize is not None):
+        raise ValueError("patience and maximize choose an epoch by its validation score; pass validation=(x, y) too")
+    metrics = named_metrics(metrics)
+    if maximize is not None and maximize not in metrics:
+        raise ValueError(f"maximize names one of the metrics, which are {list(metrics)}, and it is {maximize!r}")
+    if resume and checkpoint is None:
+        raise ValueError("resume needs the file to carry on from; pass checkpoint=path too")
 
-    history: History = {"loss": []} if held_out is None else {"loss": [], "validation_loss": []}
-    best = BestWeights(model)
-    steps = epochs * math.ceil(used / batch_size)
-    with native_code(), mode(model, training=True), enable_grad(), show_progress(progress, steps) as display:
+    ranks = world()
+    with ExitStack() as stack:
+        stack.enter_context(ranks.together())
+        training, held_out = _feeds(model, data, validation, batch_size, shuffle, drop_last, checkpoint is not None)
+        each_step = schedule_every == "step" and not isinstance(scheduler, ReduceLROnPlateau)
+        parts = model, loss, optimizer, scheduler if each_step else None
+        learner = Learner(*parts) if ranks.size == 1 else ParallelLearner(*parts, ranks)
+        checkpoints = None if checkpoint is None else Checkpoints(checkpoint, checkpoint_every, ranks)
+        callbacks = _listed(on_step), _listed(on_epoch)
+        run = Run(learner, training, held_out, scheduler, metrics, maximize, patience, *callbacks, ranks, checkpoints)
+        _start(run, resume)
+        if log is not None and ranks.leads:
+            run.log = Log(log, run.history | run.timeline)
+
+        for context in native_code(), mode(model, training=True), enable_grad():
+            stack.enter_context(context)
+        display = stack.enter_context(show_progress(progress and ranks.leads, training.steps(epochs)))
+        display.advance((training.steps(run.position.epoch) or 0) + run.position.steps)
+        if checkpoints:
+            stack.enter_context(checkpoints.holding_signals())
         try:
-            for epoch in range(1, epochs + 1):
-                order = default_generator.numpy().permutation(rows) if shuffle else np.arange(rows)
-                total = 0.0
-                for summed, done in _epoch(learner, examples, order[:used], batch_size, on_step):
-                    if not math.isfinite(summed):
-                        raise FloatingPointError(
-                            f"the loss became {summed} in epoch {epoch}; lower the learning rate, "
-                            "and check the data for NaN and for very large values"
-                        )
-                    total += summed
-                    display.advance(done)
-                latest = total / used
-                history["loss"].append(latest)
-                summary = f"epoch {epoch}/{epochs}  loss {latest:.4g}"
-                if held_out is not None:
-                    latest = learner.mean_loss(held_out, max(batch_size, SMALLEST_VALIDATION_BATCH))
-                    history["validation_loss"].append(latest)
-                    best.consider(latest)
-                    summary += f"  validation loss {latest:.4g}"
-                display.end_epoch(summary)
-                if scheduler is not learner.scheduler:
-                    scheduler.step(*[latest] * on_plateau)
-                if (on_epoch is not None and on_epoch(history) is True) or best.age == patience:
-                    break
+            run.train(epochs, display)
         finally:
             optimizer.zero_grad()
             model.zero_grad()
             if restore_best:
-                best.restore()
-    return history
+                run.best.restore()
+    return run.history
 
 
-def _epoch(
-    learner: Learner, examples: Examples, order: np.ndarray, batch_size: int, on_step: Callable[[float], Any] | None
-) -> Iterator[tuple[float, int]]:
-    """Train on the rows in `order`. After each native call, yields the loss summed over its rows, and its steps."""
-    whole = len(order) // batch_size
-    scanner = Scanner.of(learner, examples, batch_size) if on_step is None and whole >= FEWEST_STEPS else None
-    length = scanner.steps_per_call(whole) if scanner else 0
-    batches, done = order[: whole * batch_size].reshape(whole, batch_size), 0
-    while scanner and min(length, whole - done) >= FEWEST_STEPS:
-        losses = scanner.run(batches[done : done + length])
-        if losses is None:
-            break
-        done += len(losses)
-        yield float(losses.sum(dtype=np.float64)) * batch_size, len(losses)
-    for start in range(done * batch_size, len(order), batch_size):
-        rows = order[start : start + batch_size]
-        loss = learner.step(examples, rows)
-        if on_step is not None:
-            on_step(loss)
-        yield loss * len(rows), 1
+def _start(run: Run, resume: bool) -> None:
+    """Bring the run to where its checkpoint left off, and then every rank to where rank 0 is."""
+    if run.checkpoints and (saved := run.checkpoints.open(resume)):
+        advice = f"resume with the same data and settings, or delete {run.checkpoints.path} to start again"
+        if problem := difference(run.identity(), saved["identity"]):
+            raise ValueError(f"the checkpoint is of another run ({problem}); {advice}")
+        try:
+            run.load_state_dict(saved)
+        except RuntimeError as error:
+            raise ValueError(f"the checkpoint is of another model ({error}); {advice}") from None
+    if run.ranks.size > 1:
+        leader = run.ranks.broadcast(run.state_dict() if run.ranks.leads else {})
+        if problem := difference(run.identity(), leader["identity"]):
+            raise ValueError(
+                f"rank {run.ranks.rank} is not doing what rank 0 is ({problem}). Each rank passes fit all of the data, "
+                "in the same order, so seed any random split. For a separate model on each rank, use `with alone():`"
+            )
+        run.load_state_dict(leader)
 
 
-def _require_counts(**settings: tuple[Any, int]) -> None:
-    for name, (value, least) in settings.items():
-        if not isinstance(value, Integral) or value < least:
-            raise ValueError(f"{name} must be a whole number from {least} up, and it is {value!r}")
-
-
-def _examples(name: str, pair: Any, model: Module) -> Examples:
-    if not isinstance(pair, tuple | list) or len(pair) != 2:
-        raise TypeError(f"{name} must be a pair (x, y) of tensors or arrays, and it is a {type(pair).__name__}")
-    x, y = (_snapshot(part, model) for part in pair)
-    if not x.ndim or x.shape[:1] != y.shape[:1] or not len(x):
-        raise ShapeError(
-            f"fit: in {name}, x is {tuple(x.shape)} and y is {tuple(y.shape)}; "
-            "both need one row for each example, and at least one"
-        )
-    return Examples(x, y)
-
-
-def _snapshot(part: Any, model: Module) -> Tensor:
-    """A computed tensor that NumPy does not share, since shared memory is copied by every operation that reads it."""
-    if isinstance(part, Tensor):
-        part = part.detach().clone()
-        part._read().force()
-        return part
-    array = np.asarray(part)
+def _feeds(
+    model: Module, data: Any, validation: Any, batch_size: Any, shuffle: Shuffle | None, drop_last: bool, saved: bool
+) -> tuple[Feed, Feed | None]:
+    if hasattr(data, "batch_sampler") and (batch_size is not None or shuffle is not None or drop_last):
+        raise ValueError("a DataLoader has its own batch_size, shuffle and drop_last; give them to it, not to fit")
+    sizes = list(batch_size) if isinstance(batch_size, Iterable) else [batch_size]
+    sizes = [DEFAULT_BATCH_SIZE] if batch_size is None else [_require_count("batch_size", n, 1) for n in sizes or [[]]]
     floating = next((p.dtype for p in model.parameters()), get_default_dtype())
-    return tensor(array, floating if array.dtype.kind == "f" else None)
+
+    def feed(name: str, source: Any, shuffle: Shuffle, drop_last: bool) -> Feed:
+        if not hasattr(source, "batch_sampler"):
+            return ArrayFeed(Examples.of(name, source, floating), sizes, shuffle, drop_last)
+        if saved and source.persistent_workers:  # what a worker remembers from earlier epochs cannot be saved
+            source = copy(source)
+            source.persistent_workers, source._workers = False, None
+        return LoaderFeed(name, source)
+
+    training = feed("data", data, True if shuffle is None else shuffle, drop_last)
+    return training, None if validation is None else feed("validation", validation, False, False)
+
+
+def _listed(callbacks: Callback | Sequence[Callback] | None) -> list[Callback]:
+    return [callbacks] if callable(callbacks) else list(callbacks or ())
+
+
+def _require_count(name: str, value: Any, least: int) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number from {least} up, and it is {value!r}")
+    return int(value)

@@ -35,7 +35,7 @@ class _Lines(Progress):
 
 
 class _Bar(Progress):
-    def __init__(self, display: Any, steps: int) -> None:
+    def __init__(self, display: Any, steps: int | None) -> None:
         self.display, self.task = display, display.add_task("", total=steps)
 
     def advance(self, steps: int) -> None:
@@ -46,7 +46,7 @@ class _Bar(Progress):
 
 
 @contextmanager
-def show_progress(wanted: bool, steps: int) -> Iterator[Progress]:
+def show_progress(wanted: bool, steps: int | None) -> Iterator[Progress]:
     if not wanted or sys.stderr is None:
         yield Progress()
     elif not sys.stderr.isatty():

@@ -11,11 +11,13 @@ from ..tensors import Tensor, default_generator, flush, no_grad, scan, tensor
 from ..tensors.engine.tape import local
 from ..tensors.operation import graph_operation, operation
 from ..tensors.ops.indexing import take_rows
+from .examples import Examples
 from .purity import Impure
 from .step_graph import Inputs, StepGraph, step_graph
-from .stepping import Examples, Learner
+from .stepping import Learner
 
 CALL_SECONDS = 0.2  # of estimated work: Ctrl-C and the progress bar wait for a native call to end
+CALL_BYTES = 1 << 25  # of rows that are read from a file, or made dense, for one call
 FEWEST_STEPS = 8  # with fewer in a call, Python's share of each is too small to be worth saving
 
 
@@ -25,14 +27,15 @@ def _apply(*operands: Node, graph: Graph) -> tuple[Node, ...]:
 
 
 @operation
-def _training_steps(x: Tensor, y: Tensor, batches: Tensor, *operands: Tensor, step: StepGraph) -> tuple[Tensor, ...]:
-    """The operands are the step's tensors, then a sequence for each of its numbers."""
-    tensors, sequences = operands[: step.size], operands[step.size :]
+def _training_steps(batches: Tensor, *operands: Tensor, step: StepGraph) -> tuple[Tensor, ...]:
+    """The operands are the parts of the examples, the step's tensors, then a sequence for each of its numbers."""
+    end = step.parts + step.size
+    parts, tensors, sequences = operands[: step.parts], operands[step.parts : end], operands[end:]
 
     def body(carry: dict[int, Tensor], row: tuple[Tensor, ...]) -> tuple[dict[int, Tensor], Tensor]:
         rows, *numbers = row
         current = [carry.get(i, fixed) for i, fixed in enumerate(tensors)]
-        *new, loss = _apply(take_rows(x, rows), take_rows(y, rows), *current, *numbers, graph=step.graph)
+        *new, loss = _apply(*(take_rows(part, rows) for part in parts), *current, *numbers, graph=step.graph)
         return dict(zip(carry, new)), loss
 
     carry, losses = scan(body, {i: tensors[i] for i in step.changed}, (batches, *sequences))
@@ -44,6 +47,7 @@ class Scanner:
 
     def __init__(self, learner: Learner, examples: Examples, batch_size: int) -> None:
         self.scheduler, self.examples = learner.scheduler, examples
+        self.read_bytes = examples.stored_row_bytes * batch_size  # for one step
         self.inputs = Inputs(learner)
         self.step = step_graph(learner, self.inputs, examples, batch_size)
 
@@ -59,7 +63,7 @@ class Scanner:
 
     def steps_per_call(self, steps: int) -> int:
         """Each length is planned anew, so one that divides the epoch is best."""
-        most = min(steps, int(CALL_SECONDS / self.step.seconds))
+        most = min(steps, int(CALL_SECONDS / self.step.seconds), CALL_BYTES // (self.read_bytes or 1))
         return next((length for length in range(most, most // 4, -1) if steps % length == 0), most)
 
     def run(self, batches: np.ndarray) -> np.ndarray | None:
@@ -67,7 +71,9 @@ class Scanner:
 
         If a step would fail, this changes nothing and returns None, so that ordinary steps can get as far as that one.
         """
-        inputs, steps = self.inputs, len(batches)
+        inputs, examples, steps = self.inputs, self.examples, len(batches)
+        if self.read_bytes:
+            examples, batches = examples.take(batches.ravel()), np.arange(batches.size).reshape(batches.shape)
         checkpoint = self._checkpoint()
         try:
             ahead = np.arange(steps)
@@ -76,7 +82,7 @@ class Scanner:
             keys = default_generator.reserve(self.step.draws * steps) + self.step.draws * ahead
             sequences = [keys, *(count + 1 + ahead for count in distinct), *self._settings(steps)]
             with no_grad():
-                operands = *self.examples, tensor(batches), *inputs.tensors, *map(tensor, sequences)
+                operands = tensor(batches), *examples.parts, *inputs.tensors, *map(tensor, sequences)
                 *results, losses = _training_steps(*operands, step=self.step)
             flush()
         except BaseException as error:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..graph.kinds import Kind, kind_of
+from ..graph.kinds import Kind
 from ..graph.loops import SCAN, Loop, finalise
 from ..graph.movement import VIEWS
 from ..graph.node import Graph
@@ -17,8 +17,9 @@ from ..tensors.engine.tape import local
 from ..tensors.engine.values import NUMBER_KINDS
 from ..tensors.gradients import grad
 from ..tensors.operation import trace
+from .examples import Examples
 from .purity import Description, Impure
-from .stepping import Examples, Learner
+from .stepping import Learner
 
 MOST_GRAPHS = 16
 
@@ -79,9 +80,10 @@ class _Draws:
 
 
 class StepGraph:
-    """(x, y, *tensors, random key, *step counts, *settings) -> (*the tensors that change, loss)."""
+    """(*x, *y, *tensors, random key, *step counts, *settings) -> (*the tensors that change, loss)."""
 
-    def __init__(self, learner: Learner, inputs: Inputs, batch: Sequence[Kind]) -> None:
+    def __init__(self, learner: Learner, inputs: Inputs, batch: Sequence[Kind], arguments: int) -> None:
+        self.parts, self.arguments = len(batch), arguments  # of a batch, and those of them that the model takes
         settings = sum(number is not None for _, numbers, _ in inputs.settings for number in numbers)
         numbers = [NUMBER_KINDS[int]] * (1 + len(inputs.counts)) + [NUMBER_KINDS[float]] * settings
         kinds = [*batch, *(x._kind for x in inputs.tensors), *numbers]
@@ -90,7 +92,8 @@ class StepGraph:
         self.changed = [i for i in range(self.size) if results[i] is not None]
         self.seconds = estimated_seconds(finalise(self.graph))
 
-    def _step(self, x: Tensor, y: Tensor, *operands: Tensor, learner: Learner, inputs: Inputs) -> list[Tensor | None]:
+    def _step(self, *operands: Tensor, learner: Learner, inputs: Inputs) -> list[Tensor | None]:
+        x, y, operands = operands[: self.arguments], operands[self.arguments : self.parts], operands[self.parts :]
         tensors, numbers = list(operands[: len(inputs.tensors)]), iter(operands[len(inputs.tensors) :])
         draws = local.thread.draws = _Draws(next(numbers))
         counts = [next(numbers) for _ in inputs.counts]
@@ -101,7 +104,7 @@ class StepGraph:
         try:
             for (tensor, _, _), placeholder in zip(originals, tensors):
                 tensor._become(placeholder)
-            loss = learner.loss(learner.model(x), y)
+            loss = learner.loss(learner.model(*x), *y)
             gradients = grad(loss, [inputs.tensors[update.parameter] for update in inputs.updates])
         finally:
             for tensor, cell, view in originals:
@@ -123,9 +126,9 @@ _graphs: dict[object, StepGraph] = {}
 
 def step_graph(learner: Learner, inputs: Inputs, examples: Examples, batch_size: int) -> StepGraph:
     """The graph of a step, traced once for all the models that have this structure."""
-    batch = tuple(kind_of((batch_size, *part._kind.shape[1:]), part.dtype) for part in examples)
-    key = inputs.key, batch
-    graph = _graphs.pop(key, None) or StepGraph(learner, inputs, batch)
+    batch = examples.kinds(batch_size)
+    key = inputs.key, batch, len(examples.x)
+    graph = _graphs.pop(key, None) or StepGraph(learner, inputs, batch, len(examples.x))
     _graphs[key] = graph
     for stale in list(_graphs)[:-MOST_GRAPHS]:
         _graphs.pop(stale, None)

@@ -1,27 +1,23 @@
-"""Training and evaluation one batch at a time, as a loop written by hand does them."""
+"""Training one batch at a time, as a loop written by hand does it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
-
-import numpy as np
+from dataclasses import dataclass
+from typing import Any
 
 from ..nn import Module
 from ..optim import LBFGS, Optimizer
-from ..tensors import Tensor, no_grad, tensor
+from ..tensors import Tensor
 from ..tensors.engine.tape import local
+from .examples import Examples
 
-Loss = Callable[[Any, Tensor], Tensor]
-
-
-class Examples(NamedTuple):
-    x: Tensor  # (rows, ...)
-    y: Tensor  # (rows, ...)
+Loss = Callable[..., Tensor]
 
 
-class Learner(NamedTuple):
+@dataclass
+class Learner:
     """All that a training step uses and changes. `scheduler` is None unless it moves at every step."""
 
     model: Module
@@ -29,33 +25,23 @@ class Learner(NamedTuple):
     optimizer: Optimizer
     scheduler: Any
 
-    def step(self, examples: Examples, rows: np.ndarray) -> float:
+    def step(self, batch: Examples) -> float:
         """Train on one batch, and return its loss."""
-        index = tensor(rows)
-        x, y = examples.x[index], examples.y[index]
-
-        def differentiate() -> Tensor:
-            self.optimizer.zero_grad()
-            loss = self.loss(self.model(x), y)
-            loss.backward()
-            return loss.detach()
-
         if isinstance(self.optimizer, LBFGS):
-            loss = self.optimizer.step(differentiate)
+            loss = self.optimizer.step(lambda: self.differentiate(batch))
         else:
-            loss = differentiate()
+            loss = self.differentiate(batch)
             self.optimizer.step()
         if self.scheduler is not None:
             self.scheduler.step()
         return float(loss)
 
-    def mean_loss(self, examples: Examples, batch_size: int) -> float:
-        total = 0.0
-        with mode(self.model, training=False), no_grad():
-            for start in range(0, len(examples.x), batch_size):
-                x, y = (part[start : start + batch_size] for part in examples)
-                total += float(self.loss(self.model(x), y)) * len(x)
-        return total / len(examples.x)
+    def differentiate(self, batch: Examples) -> Tensor:
+        """Give the parameters the gradient of the batch's loss, and return that loss."""
+        self.optimizer.zero_grad()
+        loss = self.loss(self.model(*batch.x), *batch.y)
+        loss.backward()
+        return loss.detach()
 
 
 @contextmanager

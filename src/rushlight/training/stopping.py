@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from ..nn import Module
-from ..tensors import Tensor
+from ..tensors import Tensor, flush
 
 
 class BestWeights:
@@ -22,7 +23,14 @@ class BestWeights:
         if loss < self.loss:
             self.state = {name: value.clone() for name, value in self.model.state_dict().items()}
             self.loss, self.age = loss, 0
+            flush()  # so that the next step's tape is the same whether or not a checkpoint comes between
 
     def restore(self) -> None:
         if self.state is not None:
             self.model.load_state_dict(self.state)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"loss": self.loss, "age": self.age, "state": self.state}
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        self.loss, self.age, self.state = saved["loss"], saved["age"], saved["state"]
