@@ -1,4 +1,4 @@
-"""Numbers as people write them: with a decimal point or a decimal comma, and perhaps with grouped digits."""
+"""Numbers as people write them: a decimal point or comma, grouped digits, a currency sign, a percentage."""
 
 from __future__ import annotations
 
@@ -8,27 +8,31 @@ from collections.abc import Sequence
 
 import numpy as np
 
-_MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
 _OTHER = {".": ",", ",": "."}
-_SPACES = " \u202f'\u2019"  # these group digits under either mark
-_SIGN = "[-+\u2212]?"
+_SPACES = " \u00a0\u2009\u202f'\u2019"  # these group digits under either mark
+_CURRENCIES = "$\u20ac\u00a3\u00a5\u20b9\u20a9\u20bd"
+_MINUS = "\u2212\u2013"
 
 
 def _pattern(mark: str) -> str:
+    sign, currency, space = f"[-+{_MINUS}]", f"[{_CURRENCIES}]", "[ \u00a0\u202f]?"
     grouped = rf"[1-9]\d{{0,2}}(?:[{_OTHER[mark]}{_SPACES}]\d{{3}})+"
-    return rf"{_SIGN}(?:(?:{grouped}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""
+    digits = rf"(?:(?:\d+|{grouped}{lakhs})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+    amount = rf"(?:{currency}{space})?{digits}(?:{space}[{_CURRENCIES}%])?"
+    return rf"(?:{sign}?{amount}|{currency}{space}{sign}{digits}|\({amount}\))"  # accountants write -5 as (5)
 
 
-_NUMBER = {mark: re.compile(_pattern(mark)) for mark in _OTHER}
-_PLAIN = {mark: str.maketrans({mark: ".", "\u2212": "-"} | dict.fromkeys(_OTHER[mark] + _SPACES)) for mark in _OTHER}
+def _plain(mark: str) -> dict[int, str | None]:
+    """A translation of a number into what `float` reads, but for its percent sign."""
+    dropped = dict.fromkeys(_OTHER[mark] + _SPACES + _CURRENCIES + "%)")
+    return str.maketrans({**dropped, **dict.fromkeys(_MINUS + "(", "-"), mark: "."})
 
 
-class AmbiguousNumber(ValueError):
-    """The cells do not settle which mark is the decimal one."""
-
-
-def is_missing(cell: str) -> bool:
-    return cell.casefold() in _MISSING
+_NUMBER = {mark: re.compile(_pattern(mark), re.ASCII) for mark in _OTHER}
+_PLAIN = {mark: _plain(mark) for mark in _OTHER}
+_IN_DOUBT = re.compile(r"^[^\d\n.,]{0,3}[1-9]\d{0,2}[.,]\d{3}[^\d\n.,]{0,3}$", re.MULTILINE)
+_SURELY_A_POINT = re.compile(r"\.(?!\d{3}$)|^[-+]?(?:0|\d{4,})?\.", re.MULTILINE)
 
 
 def is_number(cell: str) -> bool:
@@ -36,34 +40,46 @@ def is_number(cell: str) -> bool:
     return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
 
 
+def _floats(cells: Sequence[str]) -> np.ndarray | None:
+    try:
+        return np.fromiter(map(float, cells), np.float64, len(cells))
+    except ValueError:
+        return None
+
+
+def plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
+    """The quick way, for numbers as a program writes them. None if any is not, or if a point might group thousands."""
+    values = _floats(cells)
+    if values is None:
+        return None
+    text = "\n".join(cells)
+    return None if "_" in text or ("." in text and not _SURELY_A_POINT.search(text)) else values  # float reads 1_0
+
+
 def parse_numbers(cells: Sequence[str], mark: str) -> np.ndarray:
     """float64, with NaN for each cell that is not a number."""
-    if mark == "." and "_" not in "".join(cells):  # Python reads 1_0 as 10
-        try:
-            return np.array(cells, np.float64)
-        except ValueError:
-            pass
-    pattern, plain = _NUMBER[mark], _PLAIN[mark]
-    return np.array([float(cell.translate(plain)) if pattern.fullmatch(cell) else math.nan for cell in cells])
+    text = "\0".join(cells)
+    if _OTHER[mark] not in text and "_" not in text and text.count("\0") == len(cells) - 1:
+        values = _floats(text.replace(mark, ".").split("\0"))
+        if values is not None:
+            return values
+    fits, plain = _NUMBER[mark].fullmatch, _PLAIN[mark]
+    return np.array(
+        [float(cell.translate(plain)) / (100 if "%" in cell else 1) if fits(cell) else math.nan for cell in cells]
+    )
 
 
-def decimal_mark(columns: Sequence[Sequence[str]], usual: str | None) -> str:
-    """The mark that some cell proves: 1.5 is no number with a decimal comma, but 1.500 is.
+def proven_marks(cells: Sequence[str]) -> dict[str, str]:
+    """Each mark that some cell needs, with that cell: 1.5 is no number with a decimal comma, but 1.500 is."""
+    text, proofs = "\n".join(cells), {}
+    for mark, other in _OTHER.items():
+        if mark in text or re.search(rf"[{other}]\d+[{other}]", text):
+            proof = next((c for c in filter(_NUMBER[mark].fullmatch, cells) if not _NUMBER[other].fullmatch(c)), None)
+            if proof is not None:
+                proofs[mark] = proof
+    return proofs
 
-    With no proof, `usual` stands unless a cell has the other mark.
-    """
-    text = "\n".join("\n".join(column) for column in columns)
 
-    def first(mark: str, unless: str = "") -> str | None:
-        found = mark in text and re.search(rf"^(?=.*[{mark}]){unless}{_pattern(mark)}$", text, re.MULTILINE)
-        return found.group() if found else None
-
-    proofs = {mark: cell for mark in _OTHER if (cell := first(mark, f"(?!{_pattern(_OTHER[mark])}$)"))}
-    if len(proofs) > 1:
-        raise AmbiguousNumber(f"{proofs['.']!r} has a decimal point and {proofs[',']!r} a decimal comma")
-    if proofs:
-        return next(iter(proofs))
-    for mark in _OTHER:
-        if mark != usual and (cell := first(mark)):
-            raise AmbiguousNumber(f"the {mark!r} in {cell!r} may be a decimal mark or may group thousands")
-    return "."
+def in_doubt(cells: Sequence[str]) -> list[str]:
+    """The cells, such as 1,234, whose value depends on the decimal mark."""
+    return list(filter(is_number, _IN_DOUBT.findall("\n".join(cells))))

@@ -4,30 +4,56 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 from .digits import read_digits
 from .errors import DataError
-from .images import Images, find_images, is_images_file, read_images
-from .table import Table, TableOptions, read_table
+from .image_sources import holds_images, image_parts, read_images
+from .images import LONGEST_SIDE, Images, Shape
+from .options import TableOptions
+from .reading import read_table
+from .table import Table
 
 Source = Table | Images
-Location = str | os.PathLike[str]
+Location = Any  # a path, or data that is already in Python: see `formats.frames`
 EMBEDDED = "digits"
 
 
-def read(location: Location, part: Literal["train", "test"], options: TableOptions) -> Source:
-    """The data at `location`. Of a folder that has both parts, this reads `part`."""
-    path = Path(location)
-    if location == EMBEDDED:
+def read(
+    location: Location, part: str = "train", options: TableOptions | None = None, shape: Shape | None = None,
+    longest_side: int = LONGEST_SIDE,
+) -> Source:  # fmt: skip
+    """The data at `location`. `part`, `shape` and `longest_side` are for images, and `options` for tables."""
+    if isinstance(location, Images):
+        return location
+    if _is_embedded(location):
         return read_digits()
-    if path.is_dir():
-        files = find_images(path)
-        return read_images(files.get(part) or next(iter(files.values())))
-    if not path.exists():
-        raise DataError(f"{path} does not exist; name a CSV file, a folder of idx files, or {EMBEDDED!r}")
-    return read_images(path) if is_images_file(path) else read_table(path, options)
+    if is_table(location):
+        return read_table(location, options)
+    return read_images(Path(location), part, shape, longest_side)
+
+
+def is_table(location: Location) -> bool:
+    """Whether `read_table` and `read_chunks` are the readers for it."""
+    if not isinstance(location, str | os.PathLike):
+        return not isinstance(location, Images)
+    if _is_embedded(location):
+        return False
+    if not os.path.exists(location):
+        raise DataError(f"{os.fspath(location)} does not exist; name a table, a folder of images, or {EMBEDDED!r}")
+    return not holds_images(Path(location))
+
+
+def own_parts(location: Location) -> set[str]:
+    """Which of "train", "tune" and "test" the data is already cut into."""
+    if not isinstance(location, str | os.PathLike) or _is_embedded(location) or is_table(location):
+        return set()
+    return image_parts(Path(location))
 
 
 def has_own_test_set(location: Location) -> bool:
-    return location != EMBEDDED and Path(location).is_dir() and len(find_images(Path(location))) > 1
+    return {"train", "test"} <= own_parts(location)
+
+
+def _is_embedded(location: Location) -> bool:
+    return isinstance(location, str) and location == EMBEDDED

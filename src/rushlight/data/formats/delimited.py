@@ -1,0 +1,123 @@
+"""CSV, TSV and UCI's .data files."""
+
+from __future__ import annotations
+
+import csv
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from ..conventions import Conventions
+from ..errors import DataError
+from ..limits import LONGEST_LINE, chunk_rows
+from ..numbers import is_number
+from ..options import TableOptions
+from ..table import Table
+from .grid import Batch, Grid
+from .layout import SAMPLE_ROWS
+from .text import File
+
+_DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
+_COMMA_OUTSIDE_A_NUMBER = re.compile(r"(?<!\d),|,(?!\d)")
+_QUOTED = re.compile(r'"[^"]*"')
+
+
+def read_delimited(file: File, options: TableOptions) -> Iterator[Table]:
+    delimiter = options.delimiter or _delimiter(file.head[:SAMPLE_ROWS])
+    separator = (_DELIMITERS | {" ": "spaces"}).get(delimiter, repr(delimiter))
+    conventions = Conventions(options, usual_mark=None if delimiter == ";" else ".")
+    grid = Grid(file.name, f"{file.encoding} text separated by {separator}", "line", conventions)
+    with file.open_text() as stream:
+        lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in stream) if delimiter == " " else stream
+        for table in grid.tables(_batches(file.name, lines, delimiter, options.quote or '"')):
+            if not table.has_header and (names := _documented_names(file, len(table.columns))):
+                table.columns = dict(zip(names, table.columns.values()))
+                table.format += f", names from {file.path.name.partition('.')[0]}.names"
+            yield table
+
+
+def _delimiter(lines: list[str]) -> str:
+    if declared := re.fullmatch(r'"?sep=(.)"?', lines[0]):  # Excel's own hint
+        return declared[1]
+    bare = [line.strip(" ") for line in _QUOTED.sub("q", "\n".join(lines)).split("\n") if line.strip()]
+    body = bare[-max(len(bare) // 2 + 1, 2) :]  # a title is at the top
+    candidates = [mark for mark in _DELIMITERS if 2 * sum(mark in line for line in body) > len(body)]
+    if {";", "\t"} & set(candidates) and not any(map(_COMMA_OUTSIDE_A_NUMBER.search, body)):
+        candidates = [mark for mark in candidates if mark != ","]
+    if "," not in candidates and ";" not in candidates and _is_aligned_with_spaces(body):
+        return " "
+    if len(candidates) < 2:  # there is nothing to choose, and starting DuckDB takes longer than reading most files
+        return candidates[0] if candidates else max(reversed(_DELIMITERS), key="".join(bare[:1]).count)
+    sniffed = _sniff(lines)
+    return sniffed if sniffed in candidates else candidates[0]
+
+
+def _is_aligned_with_spaces(lines: list[str]) -> bool:
+    rows = [line.split() for line in lines]
+    cells = [cell for row in rows for cell in row]
+    widths = [len(row) for row in rows] or [0]
+    width = max(widths, key=widths.count)
+    has_more_than_tabs = all(line.count("\t") + 1 < len(row) for line, row in zip(lines, rows) if len(row) > 1)
+    is_regular = width > 1 and widths.count(width) >= 0.9 * len(rows)
+    is_mostly_tabs = any(2 * line.count("\t") >= len(row) - 1 > 0 for line, row in zip(lines, rows))
+    return is_regular and has_more_than_tabs and not is_mostly_tabs and 3 * sum(map(is_number, cells)) >= len(cells)
+
+
+def _sniff(lines: list[str]) -> str | None:
+    """DuckDB's choice of delimiter. Its other guesses lose rows in silence, so they are not used."""
+    import duckdb
+
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as database:
+        sample = Path(folder, "sample.csv")
+        sample.write_text("\n".join(line for line in lines if line.strip()) + "\n", "utf-8")
+        try:
+            return database.sql(
+                "SELECT Delimiter FROM sniff_csv('{}', all_varchar = true, null_padding = true, comment = '')".format(
+                    str(sample).replace("'", "''")
+                )
+            ).fetchall()[0][0]
+        except duckdb.Error:
+            return None
+
+
+def _batches(name: str, lines: Iterable[str], delimiter: str, quote: str) -> Iterator[Batch]:
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+    quotechar = None if quote == "none" else quote
+    reader = csv.reader(lines, delimiter=delimiter, quotechar=quotechar, skipinitialspace=True, strict=True)
+    size = 8  # until the width is known
+    while True:
+        first = reader.line_num + 1
+        rows: list[list[str]] = []
+        try:
+            rows.extend(islice(reader, size))
+        except csv.Error as error:
+            raise DataError(
+                f"{name}, line {first + sum(map(_height, rows))}: {error}; look for a quotation mark that is not "
+                "closed or not at the end of its cell, or pass --quote none"
+            ) from None
+        if not rows:
+            return
+        is_flat = reader.line_num + 1 - first == len(rows)
+        heights = np.ones(len(rows), np.int64) if is_flat else np.array(list(map(_height, rows)))
+        yield Batch(rows, first + np.cumsum(heights) - heights)
+        size = min(chunk_rows(max(map(len, rows))), 64 * size)
+
+
+def _height(row: list[str]) -> int:
+    """How many lines the row takes: a quoted cell may hold line breaks."""
+    return "".join(row).count("\n") + 1
+
+
+def _documented_names(file: File, count: int) -> list[str] | None:
+    """The names in a C4.5 .names file beside the data: a line of classes, then `name: values.` for each input."""
+    path = file.path.with_name(file.path.name.partition(".")[0] + ".names")
+    if file.suffix not in (".data", ".test") or not path.is_file():
+        return None
+    lines = [text for line in path.read_text("latin-1").splitlines() if (text := line.partition("|")[0].strip())]
+    entries = [re.fullmatch(r"([^:]+):.*\.", line) for line in lines[1:]]
+    names = [entry[1].strip() for entry in entries if entry] + ["class"]
+    return names if all(entries) and len(set(names)) == len(names) == count else None
