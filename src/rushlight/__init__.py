@@ -22,7 +22,7 @@ half, short, newaxis = float16, int16, None
 # Imported on first use, so that `import rushlight` stays quick.
 _SUBMODULES = {
     "accelerator", "amp", "autograd", "cuda", "distributions", "func", "linalg", "models", "nn", "optim", "random",
-    "sparse", "special", "testing", "utils", "vision",
+    "hmm", "sparse", "special", "testing", "utils", "vision",
 }  # fmt: skip
 _NAMES = {
     "autocast": ".amp",
