@@ -18,6 +18,9 @@ CASES = {
     "bernoulli logits": (lambda d, x: d.Bernoulli(logits=8 * x - 4), COINS),
     "categorical": (lambda d, x: d.Categorical(x), CHOICES),
     "categorical logits": (lambda d, x: d.Categorical(logits=5 * x), CHOICES),
+    "covariance": (lambda d, x: d.MultivariateNormal(x, x.T @ x + x[0].diag()), B),
+    "precision": (lambda d, x: d.MultivariateNormal(x[0], precision_matrix=x.diag_embed() + x.T @ x), B),
+    "factor": (lambda d, x: d.MultivariateNormal(x, scale_tril=(x.T @ x).tril()), [B, A]),
     "independent": (lambda d, x: d.Independent(d.Normal(x, x), 1), B),
 }
 
@@ -63,6 +66,12 @@ def test_choices_follow_their_probabilities(given):
     assert frequencies == pytest.approx([2 / 8, 0, 1 / 8, 5 / 8], abs=TOLERANCE)
     assert frequencies[1] == 0
     assert p.entropy().item() == pytest.approx(-sum(n / 8 * math.log(n / 8) for n in (2, 1, 5)))
+
+
+def test_vectors_have_their_covariance():
+    covariance = rushlight.tensor([[1.0, 0.6], [0.6, 0.5]])
+    draws = distributions.MultivariateNormal(rushlight.ones(2), covariance).sample((DRAWS,))
+    np.testing.assert_allclose(np.cov(draws.numpy().T), covariance.numpy(), atol=3 * TOLERANCE)
 
 
 def test_coins_follow_their_probabilities():

@@ -15,6 +15,9 @@ CASES = [
     ("Adam", {}),
     ("Adam", {"lr": 0.1, "betas": (0.5, 0.6), "eps": 0.01, "weight_decay": 0.1, "amsgrad": True, "maximize": True}),
     ("AdamW", {"lr": 0.1, "weight_decay": 0.3}),
+    ("Adamax", {"lr": 0.1, "betas": (0.5, 0.6), "eps": 0.01, "weight_decay": 0.1, "maximize": True}),
+    ("NAdam", {"lr": 0.1, "weight_decay": 0.1, "momentum_decay": 0.5, "decoupled_weight_decay": True}),
+    ("RAdam", {"lr": 0.1, "weight_decay": 0.1}),
     ("Adagrad", {}),
     ("Adagrad", {"lr": 0.1, "lr_decay": 0.2, "weight_decay": 0.1, "initial_accumulator_value": 0.5, "maximize": True}),
     ("Adadelta", {}),
@@ -26,6 +29,7 @@ CASES = [
     ("LBFGS", {"lr": 0.5, "max_iter": 3, "history_size": 4}),
 ]
 every_optimizer = pytest.mark.parametrize(("name", "options"), CASES, ids=[name for name, _ in CASES])
+ROUNDED_IN_PYTORCH = {"Muon": 3e-3, "NAdam": 1e-7}  # to bfloat16, and a product of momenta to float32
 START = [np.random.default_rng(0).normal(size=shape) for shape in ((5, 3), (2, 4))]
 
 
@@ -56,13 +60,13 @@ def converted(item, library):
 
 def assert_close(name, ours, theirs):
     for a, b in zip(ours, theirs, strict=True):
-        np.testing.assert_allclose(a, b, rtol=0, atol=3e-3 if name == "Muon" else 1e-10)  # PyTorch's is in bfloat16
+        np.testing.assert_allclose(a, b, rtol=0, atol=ROUNDED_IN_PYTORCH.get(name, 1e-10))
 
 
 @every_optimizer
 def test_steps_agree_with_pytorch(name, options):
     torch = pytest.importorskip("torch")
-    assert_close(name, Run(rushlight, name, options).steps(5), Run(torch, name, options).steps(5))
+    assert_close(name, Run(rushlight, name, options).steps(7), Run(torch, name, options).steps(7))
 
 
 @every_optimizer

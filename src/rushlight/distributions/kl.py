@@ -13,6 +13,7 @@ from .bernoulli import Bernoulli, bernoulli_log_prob
 from .categorical import Categorical
 from .distribution import Distribution
 from .independent import Independent
+from .multivariate_normal import MultivariateNormal
 from .normal import Normal
 from .uniform import Uniform
 
@@ -47,6 +48,11 @@ def _kl_of_normals(loc: Tensor, scale: Tensor, other_loc: Tensor, other_scale: T
 @register_kl(Normal, Normal)
 def _normals(p: Normal, q: Normal) -> Tensor:
     return _kl_of_normals(p.loc, p.scale, q.loc, q.scale)
+
+
+@register_kl(MultivariateNormal, MultivariateNormal)
+def _multivariate_normals(p: MultivariateNormal, q: MultivariateNormal) -> Tensor:
+    return 0.5 * q._whitened(p._factor).square().sum((-2, -1)) - q.log_prob(p.loc) - p.entropy()
 
 
 @register_kl(Uniform, Uniform)
