@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-import re
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -30,6 +28,12 @@ class Images:
 
     def __len__(self) -> int:
         return len(self.pixels)
+
+    def take(self, rows: np.ndarray) -> Images:
+        """These images, with the same list of notes."""
+        labels = None if self.labels is None else self.labels[rows]
+        files = None if self.files is None else [self.files[row] for row in rows]
+        return replace(self, pixels=self.pixels[rows], labels=labels, files=files)
 
 
 def size_of(shape: Shape) -> str:
@@ -79,8 +83,7 @@ def conformed(images: Images, shape: Shape) -> Images:
         require_room(images.name, len(pixels) * math.prod(shape) * pixels.itemsize)
         images.notes.append(f"{images.name}: images of {size_of(pixels.shape)} were resized to {size_of(shape)}")
         pixels = _resized(pixels, shape)
-    images.pixels = pixels
-    return images
+    return replace(images, pixels=pixels)
 
 
 def _grey(pixels: np.ndarray) -> np.ndarray:
@@ -95,51 +98,3 @@ def _resized(pixels: np.ndarray, shape: Shape) -> np.ndarray:
     for place in np.ndindex(pixels.shape[:2]):
         result[place] = Image.fromarray(pixels[place]).resize((shape[2], shape[1]), Image.Resampling.BILINEAR)
     return result
-
-
-_IMAGES_FILE = re.compile(r"(?P<part>.*)images(?P<separator>[-._])idx\d(?P<end>[-._]ubyte)(\.gz)?", re.IGNORECASE)
-_PARTS = {"train": re.compile("train", re.IGNORECASE), "test": re.compile("t10k|test", re.IGNORECASE)}
-
-
-def is_images_file(path: Path) -> bool:
-    return _IMAGES_FILE.fullmatch(path.name) is not None
-
-
-def find_images(folder: Path) -> dict[str, Path]:
-    """The images file of the "train" part and of the "test" part, for each that the folder has."""
-    places = folder, folder / "raw", folder / "MNIST" / "raw"  # the last two as torchvision lays them out
-    files = [
-        path for place in places for path in sorted(place.glob("[!.]*")) if is_images_file(path) and path.is_file()
-    ]
-    found = {}
-    for part, pattern in _PARTS.items():
-        matches = [path for path in files if pattern.search(path.name)]
-        if len({path.name.removesuffix(".gz") for path in matches}) > 1:
-            raise DataError(f"{folder} has several {part} sets, {matches[0].name} among them; name one images file")
-        if matches:
-            found[part] = matches[0]
-    if not found:
-        raise DataError(
-            f"{folder} is a folder with no idx files, such as train-images-idx3-ubyte.gz; for a table, name its file"
-        )
-    return found
-
-
-def read_images(path: Path) -> Images:
-    """An idx file of images, with the labels from the file beside it if that is there."""
-    from .idx import read_idx
-
-    pixels = read_idx(path)
-    if pixels.ndim != 3 or not pixels.size:
-        raise DataError(f"{path} holds an array of shape {pixels.shape}, not one of (images, height, width)")
-    if pixels.dtype != np.uint8:
-        with np.errstate(over="ignore"):
-            pixels = pixels.astype(np.float32)
-        if not np.isfinite(pixels).all():
-            raise DataError(f"{path} has pixels that are NaN or infinite")
-    name = _IMAGES_FILE.sub(r"\g<part>labels\g<separator>idx1\g<end>", path.name).casefold()
-    beside = [other for other in sorted(path.parent.iterdir()) if other.name.casefold() in (name, f"{name}.gz")]
-    labels = read_idx(beside[0]) if beside else None
-    if labels is not None and labels.shape != pixels.shape[:1]:
-        raise DataError(f"{path} has {len(pixels)} images, and the labels in {beside[0].name} are {labels.shape}")
-    return Images(str(path), pixels[:, None], labels)
