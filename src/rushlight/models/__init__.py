@@ -1,5 +1,8 @@
 """Ready-made networks, written with the public API only."""
 
+from importlib import import_module
+from typing import Any
+
 from .cnn import cnn
 from .mlp import mlp
 from .objective import Objective
@@ -7,4 +10,20 @@ from .piecewise import PiecewiseLinear
 from .scaling import Standardise
 from .tabm import tabm
 
-__all__ = ["Objective", "PiecewiseLinear", "Standardise", "cnn", "mlp", "tabm"]
+# Imported on first use, since `rushlight train` and `predict` seldom need them: each name and its module.
+_LAZY = {
+    "Hopfield": "hopfield",
+    "LogisticRegression": "logistic",
+    "McCullochPitts": "threshold_units",
+    "Perceptron": "perceptron",
+    "SVM": "svm",
+    "lenet5": "lenet",
+    "logic_network": "threshold_units",
+}
+__all__ = ["Objective", "PiecewiseLinear", "Standardise", "cnn", "mlp", "tabm", *_LAZY]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"rushlight.models has no {name!r}")
+    return getattr(import_module(f".{_LAZY[name]}", __name__), name)
