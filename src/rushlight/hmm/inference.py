@@ -11,23 +11,28 @@ from math import inf
 import numpy as np
 
 from ..tensors import Tensor, scan, where, zeros
+from ..tensors.operation import operation
 from .lanes import Lanes
 
 # A state less probable than this is dropped. Its gradient can be as large as the reciprocal, and must not overflow.
 NEGLIGIBLE = 1e-290
+SMALLEST = 1e-307  # keeps the reciprocal of 0 finite, and is lost in rounding beside any other scale
 
 
-def forward(initial: Tensor, transition: Tensor, evidence: Tensor, lanes: Lanes, *, in_logs: bool) -> Tensor:
+@operation
+def forward(
+    initial: Tensor, transition: Tensor, evidence: Tensor, starts: Tensor, ends: Tensor, used: Tensor, *, in_logs: bool
+) -> Tensor:
     """log P(observation | those before it), as (steps, lanes, models): the scaled forward algorithm.
 
     `initial` is (models, states) and `transition` is (models, states, states). `evidence` is (steps, lanes, models,
     states): the probability of each observation in each state, or with `in_logs` its logarithm.
-    Only the sum over a whole sequence has a meaningful gradient.
+    The masks are those of `Lanes`. Only the sum over a whole sequence has a meaningful gradient.
     """
 
     def step(alpha: Tensor, row: tuple[Tensor, Tensor]) -> tuple[Tensor, tuple[Tensor, Tensor | None]]:
-        (seen, starts), shift = row, None
-        predicted = where(starts, initial[:, None], alpha @ transition)  # (models, lanes, states)
+        (seen, start), shift = row, None
+        predicted = where(start, initial[:, None], alpha @ transition)  # (models, lanes, states)
         if in_logs:  # a density may underflow in every state, so it is taken relative to the best that can be reached
             seen = where(predicted < NEGLIGIBLE, -inf, seen)
             shift = seen.detach().amax(-1).clamp(min=-1 / NEGLIGIBLE)
@@ -35,13 +40,13 @@ def forward(initial: Tensor, transition: Tensor, evidence: Tensor, lanes: Lanes,
         joint = predicted * seen
         joint = where(joint < NEGLIGIBLE, 0, joint)
         scale = joint.sum(-1)
-        return joint / scale.detach().clamp(min=NEGLIGIBLE)[..., None], (scale, shift)
+        return joint * (scale.detach() + SMALLEST).reciprocal()[..., None], (scale, shift)
 
-    rows = evidence.transpose(1, 2), lanes.starts[..., None]
+    rows = evidence.transpose(1, 2), starts[..., None]
     scales, shifts = scan(step, zeros(rows[0].shape[1:], dtype=evidence.dtype), rows)[1]
     # The divisors were held constant, so a sequence's last scale is P over a constant, and carries the whole gradient.
-    logs = where(lanes.ends[:, None], scales, scales.detach()).log()
-    return where(lanes.used[:, None], logs + shifts if in_logs else logs, 0).transpose(1, 2)
+    logs = where(ends[:, None], scales, scales.detach()).log()
+    return where(used[:, None], logs + shifts if in_logs else logs, 0).transpose(1, 2)
 
 
 def viterbi(log_initial: Tensor, log_transition: Tensor, log_evidence: Tensor, lanes: Lanes) -> tuple[Tensor, Tensor]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..tensors import Tensor, tensor
+from ..tensors import Tensor, cat, tensor
 
 MOST_LANES = 32
 
@@ -22,20 +22,24 @@ class Lanes:
     def __init__(self, joined: Tensor, lengths: Sequence[int]) -> None:
         self.lengths = sizes = np.asarray(lengths)
         width = 1 << min(MOST_LANES, len(joined) // int(sizes.max())).bit_length() - 1
-        lane, first = _deal(lengths, width)
-        steps = _rounded_up(int((first + sizes).max()))
         offsets = np.cumsum(sizes) - sizes
-        cells = np.arange(len(joined)) * width + np.repeat((first - offsets) * width + lane, sizes)
-        used, last = np.zeros((2, steps, width), bool)
-        used.reshape(-1)[cells] = last[first + sizes - 1, lane] = True
-        starts = ~used
-        starts[first, lane] = True
-        sources = np.zeros(steps * width, np.int64)
-        sources[cells] = np.arange(len(joined))
+        lane, first = _deal(lengths, width) if width > 1 else (0, offsets)
+        steps = _rounded_up(int((first + sizes).max()))
+        used, starts, ends = np.zeros((3, steps, width), bool)
 
-        self.cells = tensor(cells)  # (observations,): where each is in the flattened grid
-        self.observations = joined[tensor(sources.reshape(steps, width))]  # (steps, lanes, ...)
-        self.used, self.starts, self.ends = tensor(used), tensor(starts), tensor(last)  # each (steps, lanes)
+        self.cells: Tensor | slice  # where each observation is in the flattened grid
+        if width == 1:
+            self.cells = slice(len(joined))
+            used[self.cells] = True
+            flat = cat([joined, joined[:1].expand(steps - len(joined), *joined.shape[1:])])
+        else:
+            cells = np.arange(len(joined)) * width + np.repeat((first - offsets) * width + lane, sizes)
+            sources = np.zeros(steps * width, np.int64)
+            used.reshape(-1)[cells], sources[cells] = True, np.arange(len(joined))
+            self.cells, flat = tensor(cells), joined[tensor(sources)]
+        starts[first, lane] = ends[first + sizes - 1, lane] = True
+        self.observations = flat.unflatten(0, (steps, width))
+        self.used, self.starts, self.ends = tensor(used), tensor(starts | ~used), tensor(ends)  # each (steps, lanes)
 
     def joined(self, grid: Tensor) -> Tensor:
         """From (steps, lanes, ...) back to a row for each observation, in the order given."""

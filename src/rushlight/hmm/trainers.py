@@ -8,6 +8,7 @@ import numpy as np
 
 from ..autograd import grad
 from ..tensors import Tensor, cat, enable_grad, where
+from ..tensors.operation import operation
 from .emissions import Emissions, Values
 from .inference import forward, require_possible
 from .lanes import Lanes
@@ -26,7 +27,8 @@ class Expectation(NamedTuple):
 def log_terms(values: Values, emissions: Emissions, lanes: Lanes, evidence: Tensor | None = None) -> Tensor:
     """Each observation's part of the log-likelihood, as (steps, lanes, models)."""
     evidence = emissions.evidence(values, lanes.observations) if evidence is None else evidence
-    return forward(values["initial"], values["transition"], evidence, lanes, in_logs=emissions.in_logs)
+    masks = lanes.starts, lanes.ends, lanes.used
+    return forward(values["initial"], values["transition"], evidence, *masks, in_logs=emissions.in_logs)
 
 
 @enable_grad()
@@ -45,10 +47,13 @@ def _row_sums(table: Tensor) -> Tensor:
     return table.sum(-1, keepdim=True)
 
 
+@operation
 def _shares(counts: Tensor, unvisited: Tensor) -> Tensor:
-    return where(_row_sums(counts) > 0, counts / _row_sums(counts), unvisited)
+    visits = _row_sums(counts)
+    return where(visits > 0, counts / visits, unvisited)
 
 
+@operation
 def _floored(new: Tensor, old: Tensor) -> Tensor:
     return where(old > 0, new.clamp(min=FLOOR), 0)
 
