@@ -1,0 +1,41 @@
+"""Images for the page, and which of their regions the model relies on."""
+
+from __future__ import annotations
+
+import base64
+import io
+from collections.abc import Callable
+from itertools import pairwise, product
+
+import numpy as np
+
+from ...data.images import WHITE
+
+GRID, IMAGES_TRIED = 6, 64
+LONGEST_SIDE = 96
+
+
+def png_address(pixels: np.ndarray, darkest: float, brightest: float) -> str:
+    """A data: address of (channels, height, width) pixels. Unless they are colours, the channels' mean is shown."""
+    from PIL import Image
+
+    shown = pixels[:3].transpose(1, 2, 0) if len(pixels) in (3, 4) else pixels.mean(0)
+    picture = Image.fromarray(np.interp(shown, [darkest, brightest], [0, WHITE]).round().astype(np.uint8))
+    picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    picture.save(content := io.BytesIO(), "PNG")
+    return "data:image/png;base64," + base64.b64encode(content.getvalue()).decode()
+
+
+def reliance(predict: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:
+    """For each cell of a grid over the images, how far the outputs move when that cell is another image's.
+
+    It is occlusion (Zeiler and Fergus, 2014) with real pixels in place of grey, as shuffling is for a table's column.
+    """
+    sample = x[np.random.default_rng(0).permutation(len(x))[:IMAGES_TRIED]]
+    others = np.roll(sample, 1, axis=0)
+    bands = [list(pairwise(np.linspace(0, side, min(GRID, side) + 1).round().astype(int))) for side in x.shape[2:]]
+    copies = np.repeat(sample[None], 1 + len(bands[0]) * len(bands[1]), axis=0)  # the first stays as it is
+    for copy, (rows, columns) in zip(copies[1:], product(*bands)):
+        copy[..., slice(*rows), slice(*columns)] = others[..., slice(*rows), slice(*columns)]
+    outputs = predict(copies.reshape(-1, *x.shape[1:])).reshape(len(copies), -1)
+    return abs(outputs[1:] - outputs[0]).mean(1).reshape(len(bands[0]), -1)
