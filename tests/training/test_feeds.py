@@ -43,6 +43,12 @@ def test_a_memory_map_and_a_sparse_matrix_give_the_bits_that_arrays_give(tmp_pat
         assert trained((stored, y)).tolist() == expected
 
 
+def test_a_model_that_writes_to_its_input_leaves_the_users_array_alone():
+    x, y = (part.numpy().copy() for part in problem())
+    fit(nn.Sequential(nn.ReLU(inplace=True), network()), (x, y), validation=(x, y), batch_size=[BATCH, ROWS], epochs=2)
+    assert x.tolist() == problem()[0].tolist()
+
+
 def test_a_memory_map_is_never_loaded_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(scanning, "CALL_BYTES", 1 << 20)
     x = np.memmap(tmp_path / "x", np.float32, "w+", shape=(1 << 13, 1 << 10))

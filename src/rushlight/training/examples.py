@@ -8,8 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..backends.buffer import Buffer
 from ..graph.kinds import DType, Kind, ShapeError, kind_of
 from ..tensors import Tensor, tensor
+from ..tensors.core import wrap
+from ..tensors.engine.values import value_of
 from ..tensors.trees import map_tree
 
 SAMPLED_ROWS = 16
@@ -89,7 +92,7 @@ class Examples(NamedTuple):
 
 
 def _part(part: Any, floating: DType) -> Tensor | Stored:
-    """A tensor here is one that NumPy does not share, since shared memory is copied by each operation that reads it."""
+    """The tensors are plain values: one that shares memory with NumPy is copied by every operation that reads it."""
     if isinstance(part, Tensor):
         part = part.detach().clone()
         part._read().force()
@@ -97,6 +100,8 @@ def _part(part: Any, floating: DType) -> Tensor | Stored:
     if hasattr(part, "tocsr") or _is_mapped(part):
         return Stored(part, floating)
     array = np.asarray(part)
+    if array.dtype == floating.numpy and array.flags.c_contiguous and array.flags.aligned:
+        return wrap(value_of(array, owner=Buffer(array)))  # no copy: nothing writes to a buffer that has an owner
     return tensor(array, floating if array.dtype.kind == "f" else None)
 
 

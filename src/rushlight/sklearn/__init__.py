@@ -1,0 +1,10 @@
+"""Estimators for scikit-learn: its two multilayer perceptrons, and two that take a raw table."""
+
+from importlib.util import find_spec as _find_spec
+
+if _find_spec("sklearn") is None:
+    raise ModuleNotFoundError("these estimators need scikit-learn: pip install 'rushlight[sklearn]'", name="sklearn")
+
+from .perceptrons import MLPClassifier, MLPRegressor
+
+__all__ = ["MLPClassifier", "MLPRegressor"]
