@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-Kind = Literal["number", "category", "date", "text", "identifier"]
+Kind = Literal["number", "category", "date", "text", "sequence", "identifier"]
 TEXT = np.dtypes.StringDType()
 
 _SPELLINGS = ["", "?", "NA", "N/A", "#N/A", "#NA", "<NA>", "N.A.", "NaN", "NaT", "NULL", "\\N"]

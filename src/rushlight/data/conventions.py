@@ -29,14 +29,17 @@ class Conventions:
     options: TableOptions = field(default_factory=TableOptions)
     usual_mark: str | None = "."  # what stands when no cell is proof; a file with semicolons has none
     marks: dict[str, str] = field(default_factory=dict)  # by column
+    units: dict[str, str] = field(default_factory=dict)  # by column, for those with any value
     orders: dict[str, str] = field(default_factory=dict)  # by column
 
     def numbers(self, name: str, cells: list[str], others: Iterable[list[str]], note: Note) -> np.ndarray:
         """The cells of column `name` as numbers. `others` has samples of all columns, for when these leave doubt."""
+        if not self.options.decimal and (values := numbers.plain_numbers(cells)) is not None:
+            self.units[name] = ""
+            return values
+        cells, self.units[name] = numbers.without_unit(cells)
         if self.options.decimal:
             return numbers.parse_numbers(cells, self.options.decimal)
-        if (values := numbers.plain_numbers(cells)) is not None:
-            return values
         proofs, doubts = numbers.proven_marks(cells), numbers.in_doubt(cells)
         if not doubts:
             values = numbers.parse_numbers(cells, next(iter(proofs), "."))
@@ -61,7 +64,8 @@ class Conventions:
         """The cells of column `name` as days. `hint` is the training file's order, for when they leave doubt."""
         given, found = self.options.date_format, dates.readings(cells)
         if given in dates.ORDERS:
-            return found[self._settle(name, str(given))]
+            self.orders[name] = str(given)
+            return found[str(given)]
         if given:  # other columns may be written in ways that need no format
             days, agreed = dates.parse_with_format(cells, given), found["dmy"] == found["mdy"]
             if np.isfinite(days).any() or not _disputed(found, found).any():
@@ -83,12 +87,8 @@ class Conventions:
         for row in np.flatnonzero(np.isnan(days) & np.isfinite(other))[:1]:
             raise InDoubt(cells[row], f"though other rows have the {dates.ORDERS[orders[0]]}; write them all one way")
         if len(orders) == 1:
-            self._settle(name, orders[0])
+            self.orders[name] = orders[0]
         return days
-
-    def _settle(self, name: str, order: str) -> str:
-        self.orders[name] = order
-        return order
 
 
 def _disputed(found: dict[str, np.ndarray], orders: Iterable[str]) -> np.ndarray:

@@ -22,6 +22,7 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? )?"
 _TIME = r"(?:(?:t|,? +)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]m)? ?(?:z|utc|gmt|([-+]\d\d):?(\d\d)?)?)?"
 _DATE = re.compile(rf"{_WEEKDAY}{_PART}([-/., ]{{1,2}}){_PART}(?:[-/., ]{{1,2}}{_PART})?{_TIME}", re.ASCII)
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
+_SERIAL = re.compile(r"[2-5]\d{4}(?:[.,]\d+)?")  # a spreadsheet's count of days, from 1954 to 2064
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?")
 _NO_DATE = (0, 0, 0)
 Day = tuple[int, int, int]  # year, month, day
@@ -80,7 +81,9 @@ def likely_orders(found: dict[str, np.ndarray], cells: Sequence[str]) -> list[st
 
 
 def _split(cell: str) -> tuple[list[Day], float]:
-    """The day that the cell means under each order, and the time as a fraction of a day."""
+    """The day that the cell means under each order, and the time from its start, in days."""
+    if _SERIAL.fullmatch(cell):
+        return [(1899, 12, 30)] * 3, float(cell.replace(",", "."))
     if compact := _COMPACT.fullmatch(cell):
         return [_day(*compact.groups())] * 3, 0.0
     match = _DATE.fullmatch(" ".join(cell.lower().split()))

@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from .errors import DataError, listing
-from .features import CategoryFeature, DateFeature, NumberFeature, fit_ngrams, texts_of
+from .errors import DataError
+from .features import CategoryFeature, DateFeature, NumberFeature, fit_ngrams, position_names, positions_of, texts_of
 from .imputation import NaiveBayesMixture
-from .kinds import KINDS, UNUSED, Choice, kind_of
+from .kinds import UNUSED, Choice, choose_kinds, describe
+from .limits import LONGEST_SEQUENCE
 from .matching import Schema
 from .ngrams import NGrams
 from .options import TableOptions
+from .storage import put_arrays_back, set_arrays_aside
 from .table import Table
 from .whitening import Whitening
 
@@ -23,6 +25,7 @@ IMPUTATIONS = ("mean", "em", "drop")
 MOST_NGRAMS, FEWEST_NGRAMS = 2048, 64  # for one text column
 _TEXT_CELLS = 1 << 27  # rows times n-grams, to which the width gives way
 _MOST_WHITENED = 5000
+_NUMERIC: dict[str, type[NumberFeature]] = {"number": NumberFeature, "date": DateFeature}
 _FARTHEST = 1e6  # standard deviations from the mean; beyond that float32 sums would overflow for nothing
 
 
@@ -47,6 +50,7 @@ class Encoder:
     numbers: dict[str, NumberFeature] = field(default_factory=dict)  # dates too
     categories: dict[str, CategoryFeature] = field(default_factory=dict)
     texts: dict[str, NGrams] = field(default_factory=dict)
+    sequences: dict[str, int] = field(default_factory=dict)  # their lengths; each position is among the categories
     standardise: bool = True
     mean: np.ndarray = field(default_factory=lambda: np.zeros(0))  # (numbers,)
     deviation: np.ndarray = field(default_factory=lambda: np.ones(0))  # (numbers,)
@@ -68,7 +72,7 @@ class Encoder:
         schema = Schema(table.names, None if target is None else table.find(target), table.has_header)
         encoder = cls(schema, choose_kinds(table, schema.target, drop, types or {}), standardise=standardise)
         encoder._fit_columns(table)
-        values, _, codes = encoder._read(table, is_training=True)
+        values, _, codes = encoder._read(table, {name: name for name in encoder.inputs})
         encoder._fit_moments(values)
         if impute == "em" or whiten:
             values = encoder._standardised(values)
@@ -84,7 +88,7 @@ class Encoder:
 
     def transform(self, table: Table) -> Encoded:
         table, found = self.schema.align(table, self.inputs)
-        values, gaps, codes = self._read(table, found=found)
+        values, gaps, codes = self._read(table, found)
         values = self._standardised(values)
         if self.mixture:
             self.mixture.fill(values, codes)
@@ -118,7 +122,7 @@ class Encoder:
     def complete(self, table: Table) -> np.ndarray:
         """Whether each row has all its numbers, dates and categories."""
         table, found = self.schema.align(table, self.inputs)
-        return self._read(table, found=found)[1].sum(1) == 0
+        return self._read(table, found)[1].sum(1) == 0
 
     def identifiers(self, table: Table) -> dict[str, list[str]]:
         """Those that the table has, as written, to set beside predictions."""
@@ -134,16 +138,7 @@ class Encoder:
 
     def describe(self) -> list[str]:
         """A line for each kind of column."""
-        lines = []
-        for kind in (*KINDS, UNUSED):
-            names = self._of_kind(kind)
-            if kind in ("identifier", UNUSED):
-                shown = ", ".join(f"{name!r} ({self.choices[name].reason})" for name in names[:8])
-                shown += f" and {len(names) - 8:,} more" * (len(names) > 8)
-            else:
-                shown = listing(names, 20)
-            lines += [f"{kind}: {shown}"] if names else []
-        return lines
+        return describe(self.choices)
 
     @property
     def inputs(self) -> list[str]:
@@ -189,51 +184,27 @@ class Encoder:
             "words": {name: len(ngrams.buckets) for name, ngrams in self.texts.items()},
         }
         spans: dict[str, dict[str, list[int]]] = {name: {part: [] for part in widths} for name in self.inputs}
+        owners = {place: name for name, length in self.sequences.items() for place in position_names(name, length)}
         for part, sizes in widths.items():
             for (name, size), end in zip(sizes.items(), np.cumsum(list(sizes.values())).tolist()):
-                spans[name][part] = list(range(end - size, end))
+                spans[owners.get(name, name)][part] += range(end - size, end)
         return spans
 
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """Plain data for JSON, and arrays for safetensors."""
-        arrays = {"mean": self.mean, "deviation": self.deviation}
-        for prefix, part in {"mixture": self.mixture, "whitening": self.whitening}.items():
-            arrays |= {f"{prefix}.{key}": value for key, value in (vars(part) if part else {}).items()}
-        for i, ngrams in enumerate(self.texts.values()):
-            arrays |= {f"text.{i}.buckets": ngrams.buckets, f"text.{i}.weights": ngrams.weights}
-        columns = []
-        for name, choice in self.choices.items():
-            feature = self.numbers.get(name) or self.categories.get(name)
-            learnt = {"by_character": self.texts[name].by_character} if name in self.texts else {}
-            columns.append({"name": name, **asdict(choice), **(asdict(feature) if feature else learnt)})
-        description = {
-            **asdict(self.schema),
-            "columns": columns,
-            "standardise": self.standardise,
-            "whiten": self.whiten,
-        }
-        return description, {key: np.ascontiguousarray(array) for key, array in arrays.items()}
+        arrays: dict[str, np.ndarray] = {}
+        return set_arrays_aside(asdict(self), arrays), arrays
 
     @classmethod
     def from_state(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Encoder:
-        def part(prefix: str) -> dict[str, Any]:
-            return {key.removeprefix(prefix): np.asarray(x) for key, x in arrays.items() if key.startswith(prefix)}
-
-        schema = Schema(description["names"], description["target"], description["has_header"])
-        encoder = cls(schema, {}, standardise=description["standardise"], whiten=description["whiten"])
-        encoder.mean, encoder.deviation = np.asarray(arrays["mean"]), np.asarray(arrays["deviation"])
-        encoder.mixture = NaiveBayesMixture(**part("mixture.")) if part("mixture.") else None
-        encoder.whitening = Whitening(**part("whitening.")) if encoder.whiten else None
-        for learnt in map(dict, description["columns"]):
-            name, kind = learnt.pop("name"), learnt.pop("kind")
-            encoder.choices[name] = Choice(kind, learnt.pop("reason"))
-            if kind in _NUMERIC:
-                encoder.numbers[name] = _NUMERIC[kind](**learnt)
-            elif kind == "category":
-                encoder.categories[name] = CategoryFeature(**learnt)
-            elif kind == "text":
-                encoder.texts[name] = NGrams(**(part(f"text.{len(encoder.texts)}.") | learnt))
-        return encoder
+        state = put_arrays_back(description, arrays)
+        state["choices"] = {name: Choice(**x) for name, x in state["choices"].items()}
+        state["numbers"] = {name: _NUMERIC[state["choices"][name].kind](**x) for name, x in state["numbers"].items()}
+        for key, kind in {"categories": CategoryFeature, "texts": NGrams}.items():
+            state[key] = {name: kind(**x) for name, x in state[key].items()}
+        for key, kind in {"schema": Schema, "mixture": NaiveBayesMixture, "whitening": Whitening}.items():
+            state[key] = state[key] and kind(**state[key])
+        return cls(**state)
 
     def _of_kind(self, kind: str) -> list[str]:
         return [name for name, choice in self.choices.items() if choice.kind == kind]
@@ -255,6 +226,10 @@ class Encoder:
                 self.numbers[name] = number
             elif kind == "category" and (category := CategoryFeature.fit(table, name)).varies:
                 self.categories[name] = category
+            elif kind == "sequence":
+                self.sequences[name] = min(len(max(table.text(name), key=len)) or 1, LONGEST_SEQUENCE)
+                positions = positions_of(table, name, self.sequences[name])
+                self.categories |= {place: CategoryFeature.fit(positions, place) for place in positions.names}
             elif kind == "text":
                 ngrams = fit_ngrams(table, name, min(max(width, FEWEST_NGRAMS), MOST_NGRAMS))
                 if len(ngrams.buckets):
@@ -282,36 +257,22 @@ class Encoder:
             values /= self.deviation
         return np.clip(values, -_FARTHEST, _FARTHEST, out=values)
 
-    def _read(
-        self, table: Table, found: Mapping[str, str] | None = None, is_training: bool = False
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _read(self, table: Table, found: Mapping[str, str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Numbers with NaN, which cells of numbers and then of categories are missing, and codes with -1."""
         values = np.empty((len(table), sum(len(feature.parts) for feature in self.numbers.values())), order="F")
         gaps = np.empty((len(table), len(self.numbers) + len(self.categories)), bool, order="F")
         codes = np.empty((len(table), len(self.categories)), np.int64, order="F")
         start = 0
         for j, (name, number) in enumerate(self.numbers.items()):
-            parts = number.read(table, found[name] if found else name, is_training)
-            values[:, start : (start := start + len(number.parts))] = number.select(parts)
-            gaps[:, j] = np.isnan(parts[:, 0])
+            values[:, start : start + len(number.parts)], gaps[:, j] = number.read(table, found[name])
+            start += len(number.parts)
+        sources = {name: (table, found[name]) for name in self.categories if name in found}
+        for name, length in self.sequences.items():
+            positions = positions_of(table, found[name], length)
+            sources |= {
+                ours: (positions, theirs) for ours, theirs in zip(position_names(name, length), positions.names)
+            }
         for j, (name, category) in enumerate(self.categories.items()):
-            codes[:, j] = category.read(table, found[name] if found else name)
+            codes[:, j] = category.read(*sources[name])
         gaps[:, len(self.numbers) :] = codes < 0
         return values, gaps, codes
-
-
-_NUMERIC: dict[str, type[NumberFeature]] = {"number": NumberFeature, "date": DateFeature}
-
-
-def choose_kinds(
-    table: Table, target: str | None, drop: Iterable[str | int], types: Mapping[Any, str]
-) -> dict[str, Choice]:
-    """For each column but the target: what the user said, or else what its cells suggest."""
-    for kind in set(types.values()) - set(KINDS):
-        raise DataError(f"a column's type is one of {', '.join(KINDS)}, not {kind!r}")
-    told = {table.find(name): Choice(kind, "as asked") for name, kind in types.items()}
-    dropped = {table.find(name): Choice(UNUSED, "as asked") for name in ([drop] if isinstance(drop, str) else drop)}
-    if target in dropped:
-        raise DataError(f"column {target!r} is the target, so it cannot be dropped")
-    told |= dropped
-    return {name: told.get(name) or kind_of(table, name) for name in table.names if name != target}

@@ -1,17 +1,19 @@
-"""Deciding whether a column holds numbers, categories, dates, text or identifiers."""
+"""Deciding whether a column holds numbers, categories, dates, text, aligned sequences or identifiers."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
 from .columns import Kind
 from .dates import is_date
-from .errors import counted, listing
-from .numbers import is_number
+from .errors import DataError, counted, listing
+from .limits import LONGEST_SEQUENCE
+from .numbers import is_number, without_unit
 from .table import PLACEHOLDERS, Table
 
 KINDS: tuple[str, ...] = get_args(Kind)
@@ -19,6 +21,7 @@ UNUSED = "unused"
 FEW = 20  # distinct values, or rows
 
 _SAMPLE = 300  # rows that show whether the whole column is worth parsing
+_SHORTEST_SEQUENCE = 8
 _SURE = 0.9  # the share of cells that must be numbers, or dates
 _ID_WORDS = {"id", "uuid", "guid"}
 _ID_IF_UNIQUE = {"no", "nr", "number", "key", "code", "ref", "row", "index", "idx", "unnamed", "phone"}
@@ -31,6 +34,33 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 class Choice:
     kind: str  # one of KINDS, or UNUSED
     reason: str
+
+
+def choose_kinds(
+    table: Table, target: str | None, drop: Iterable[str | int], types: Mapping[Any, str]
+) -> dict[str, Choice]:
+    """For each column but the target: what the user said, or else what its cells suggest."""
+    for kind in set(types.values()) - set(KINDS):
+        raise DataError(f"a column's type is one of {', '.join(KINDS)}, not {kind!r}")
+    told = {table.find(name): Choice(kind, "as asked") for name, kind in types.items()}
+    dropped = {table.find(name): Choice(UNUSED, "as asked") for name in ([drop] if isinstance(drop, str) else drop)}
+    if target in dropped:
+        raise DataError(f"column {target!r} is the target, so it cannot be dropped")
+    told |= dropped
+    return {name: told.get(name) or kind_of(table, name) for name in table.names if name != target}
+
+
+def describe(choices: Mapping[str, Choice]) -> list[str]:
+    """A line for each kind. Columns that the model does not use come with the reason."""
+    lines = []
+    for kind in (*KINDS, UNUSED):
+        names = [name for name, choice in choices.items() if choice.kind == kind]
+        shown = listing(names, 20)
+        if kind in ("identifier", UNUSED):
+            shown = ", ".join(f"{name!r} ({choices[name].reason})" for name in names[:5])
+            shown += f" and {len(names) - 5:,} more" * (len(names) > 5)
+        lines += [f"{kind}: {shown}"] if names else []
+    return lines
 
 
 def kind_of(table: Table, name: str) -> Choice:
@@ -46,16 +76,20 @@ def kind_of(table: Table, name: str) -> Choice:
     words = [word.lower() for word in _WORD.findall(name)]
     if column.kind == "date":
         return _dates(table, name) or Choice(UNUSED, "it has no values")
-    is_numeric = column.kind == "number" or 2 * sum(map(is_number, sample)) > len(sample)
-    may_be_date = "date" in words if is_numeric else True  # 20200131 is a number unless its name says otherwise
-    if table.conventions.options.date_format and not is_numeric and any(map(str.isdigit, "".join(sample[:5]))):
-        may_be_date = True
+    distinct = list(dict.fromkeys(sample))
+    is_numeric = column.kind == "number" or _mostly(is_number, distinct) or _mostly(is_number, sample)
+    if is_numeric:  # 20200131 and 43861 are numbers, unless the name says otherwise
+        may_be_date = "date" in words and _mostly(is_date, distinct)
     else:
-        may_be_date = may_be_date and 2 * sum(map(is_date, sample[:50])) > len(sample[:50])
+        may_be_date = bool(table.conventions.options.date_format) or _mostly(is_date, distinct)
     choice = _dates(table, name) if may_be_date else None
-    if choice is None and is_numeric:
-        choice = _numbers(table, name, words, sample)
+    if choice is None and (is_numeric or (len(distinct) > FEW // 2 and without_unit(distinct)[1])):
+        choice = _numbers(table, name, words, distinct)
     return choice or _words(table, name, words, sample)
+
+
+def _mostly(test: Callable[[str], bool], cells: list[str]) -> bool:
+    return 2 * sum(map(test, cells[:50])) > len(cells[:50])
 
 
 def _dates(table: Table, name: str) -> Choice | None:
@@ -72,10 +106,11 @@ def _numbers(table: Table, name: str, words: list[str], sample: list[str]) -> Ch
     rows, strays = np.flatnonzero(np.isfinite(values)), table.strays(name, values)
     known = values[rows]
     if len(strays):
-        others = len(np.unique(table.columns[name].codes[strays]))
-        is_typo = len(strays) == 1 and len(known) > 3
-        if not is_typo and (len(known) < _SURE * (len(known) + len(strays)) or len(np.unique(known)) + others <= 6):
-            return None  # as in 1, 2, 3, "4 or more"
+        others, distinct = len(table.take(strays).columns[name].tally()), len(np.unique(known))
+        is_typo = len(strays) == 1 and len(known) > 3 and distinct > 2
+        is_measured = distinct > 5 and (others <= 3 or (known != known.round()).any())
+        if not (is_typo or is_measured or (distinct > 5 and len(known) >= _SURE * (len(known) + len(strays)))):
+            return None  # as in 1, 2, 3, "4 or more"; or ticket numbers, some with letters
     if not len(known):
         return Choice(UNUSED, "it has no values")
     if (known == known.round()).all():
@@ -85,7 +120,9 @@ def _numbers(table: Table, name: str, words: list[str], sample: list[str]) -> Ch
             return _codes(table, name, words)
         if _counts_rows(known, table.lines[rows]) and not _MEASURE_WORDS.intersection(words):
             return Choice("identifier", "it numbers the rows")
-    return Choice("number", f"from {known.min():.6g} to {known.max():.6g}")
+    return Choice(
+        "number", f"from {known.min():.6g} to {known.max():.6g} {table.conventions.units.get(name, '')}".rstrip()
+    )
 
 
 def _is_named_id(words: list[str]) -> bool:
@@ -111,12 +148,7 @@ def _codes(table: Table, name: str, words: list[str]) -> Choice:
     rows = sum(tally.values())
     if len(tally) > (0.5 if _is_named_id(words) else 0.9) * rows and (rows >= FEW or len(tally) == rows > 5):
         return Choice("identifier", f"{len(tally):,} distinct values in {counted(rows, 'row')}")
-    return category_of(tally)
-
-
-def category_of(tally: dict[str, int]) -> Choice:
-    commonest = sorted(tally, key=lambda cell: -tally[cell])
-    return Choice("category", listing(commonest, 3))
+    return Choice("category", listing(sorted(tally, key=lambda cell: -tally[cell]), 3))
 
 
 def _words(table: Table, name: str, words: list[str], sample: list[str]) -> Choice:
@@ -124,9 +156,21 @@ def _words(table: Table, name: str, words: list[str], sample: list[str]) -> Choi
         length, spaces = np.mean([(len(cell), cell.count(" ")) for cell in sample], axis=0)
         is_phrase = spaces >= 0.8 and np.mean([any(map(str.isalpha, cell)) for cell in sample]) > 0.8
         is_run = length >= 12 and np.mean([cell.isalpha() or not cell.isascii() for cell in sample]) > 0.8  # DNA, Thai
+        if _is_aligned(table, name, sample):
+            return Choice("sequence", f"{len(sample[0])} letters in every row, each read as a category")
         if is_phrase or is_run:
             tally = table.columns[name].tally()
             rows = sum(tally.values())
             if len(tally) > (0.5 if spaces < 4 else 0.1) * rows and (len(tally) > FEW or spaces >= 4 or length > 30):
                 return Choice("text", f"{len(tally):,} distinct, of {length:.0f} characters on average")
     return _codes(table, name, words)
+
+
+def _is_aligned(table: Table, name: str, sample: list[str]) -> bool:
+    """Whether the cells are like aligned DNA or peptides: of one length, in a small alphabet, and mostly distinct."""
+    letters = "".join(sample).replace("-", "")  # a gap in an alignment
+    if not (_SHORTEST_SEQUENCE <= len(sample[0]) <= LONGEST_SEQUENCE and letters.isalpha() and letters.isascii()):
+        return False
+    if len(set(letters.lower())) > 25 or len(set(sample)) <= min(FEW, len(sample) // 2):
+        return False
+    return set(map(len, table.columns[name].tally())) == {len(sample[0])}

@@ -6,9 +6,10 @@ MOST_ROWS = 50_000_000  # held in memory; reading in chunks has no limit on rows
 MOST_CELLS = 1_000_000_000
 MOST_COLUMNS = 100_000
 MOST_CLASSES = 10_000
+LONGEST_SEQUENCE = 2000  # letters; longer ones are read as text
 LONGEST_LINE = 1 << 24  # characters
 
-CHUNK_CELLS = 1 << 18  # small enough for a chunk's Python strings to stay in the processor's cache
+CHUNK_CELLS = 1 << 16  # small enough for a chunk's Python strings to stay in the processor's cache
 
 
 def check_size(name: str, rows: int, columns: int) -> None:
@@ -20,4 +21,4 @@ def check_size(name: str, rows: int, columns: int) -> None:
 
 def chunk_rows(columns: int) -> int:
     """Wide tables get more cells in a chunk, since each column of each chunk has a fixed cost."""
-    return max(CHUNK_CELLS // max(columns, 1), min(1024, 16 * CHUNK_CELLS // max(columns, 1)), 1)
+    return max(CHUNK_CELLS // max(columns, 1), min(512, 64 * CHUNK_CELLS // max(columns, 1)), 1)

@@ -20,7 +20,7 @@ def _pattern(mark: str) -> str:
     lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""
     digits = rf"(?:(?:\d+|{grouped}{lakhs})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
     amount = rf"(?:{currency}{space})?{digits}(?:{space}[{_CURRENCIES}%])?"
-    return rf"(?:{sign}?{amount}|{currency}{space}{sign}{digits}|\({amount}\))"  # accountants write -5 as (5)
+    return rf"(?:{sign}?{amount}|{currency}{space}{sign}{digits}|\({amount}\)|{amount}-)"  # accountants: (5) or 5-
 
 
 def _plain(mark: str) -> dict[int, str | None]:
@@ -29,15 +29,18 @@ def _plain(mark: str) -> dict[int, str | None]:
     return str.maketrans({**dropped, **dict.fromkeys(_MINUS + "(", "-"), mark: "."})
 
 
-_NUMBER = {mark: re.compile(_pattern(mark), re.ASCII) for mark in _OTHER}
+_NUMBER = {mark: re.compile(_pattern(mark)) for mark in _OTHER}
 _PLAIN = {mark: _plain(mark) for mark in _OTHER}
 _IN_DOUBT = re.compile(r"^[^\d\n.,]{0,3}[1-9]\d{0,2}[.,]\d{3}[^\d\n.,]{0,3}$", re.MULTILINE)
+_DIGIT = re.compile(r"\d")
+_WITH_UNIT = re.compile(r"(.{0,30}\d)\s?((?:[^\W\d_]|[/\u00b0]){1,7})")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # as East Asian keyboards type ASCII
 _SURELY_A_POINT = re.compile(r"\.(?!\d{3}$)|^[-+]?(?:0|\d{4,})?\.", re.MULTILINE)
 
 
 def is_number(cell: str) -> bool:
     """Whether it is a number under either decimal mark."""
-    return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+    return any(pattern.fullmatch(_narrow(cell)) for pattern in _NUMBER.values())
 
 
 def _floats(cells: Sequence[str]) -> np.ndarray | None:
@@ -63,10 +66,28 @@ def parse_numbers(cells: Sequence[str], mark: str) -> np.ndarray:
         values = _floats(text.replace(mark, ".").split("\0"))
         if values is not None:
             return values
-    fits, plain = _NUMBER[mark].fullmatch, _PLAIN[mark]
-    return np.array(
-        [float(cell.translate(plain)) / (100 if "%" in cell else 1) if fits(cell) else math.nan for cell in cells]
-    )
+    fits = _NUMBER[mark].fullmatch
+    return np.array([_value(cell, mark) if fits(cell) else math.nan for cell in map(_narrow, cells)])
+
+
+def _narrow(cell: str) -> str:
+    return cell if cell.isascii() else cell.translate(_FULL_WIDTH)
+
+
+def _value(cell: str, mark: str) -> float:
+    plain = cell.translate(_PLAIN[mark])
+    value = -float(plain[:-1]) if plain[-1] == "-" else float(plain)
+    return value / 100 if "%" in cell else value
+
+
+def without_unit(cells: Sequence[str]) -> tuple[list[str], str]:
+    """Less the unit, as in "12 kg", and that unit, if every cell with a digit has the same one."""
+    first = _WITH_UNIT.fullmatch(next((cell for cell in cells if _DIGIT.search(cell)), ""))
+    if first and is_number(first[1]) and all(cell.endswith(first[2]) for cell in filter(_DIGIT.search, cells)):
+        bare = [cell.removesuffix(first[2]).rstrip() for cell in cells]
+        if all(map(is_number, filter(_DIGIT.search, bare))):  # "g" also ends "kg"
+            return bare, first[2]
+    return list(cells), ""
 
 
 def proven_marks(cells: Sequence[str]) -> dict[str, str]:

@@ -18,12 +18,17 @@ from .options import TableOptions
 
 # Among numbers or dates these mean "no value". Among categories they are values like any other.
 PLACEHOLDERS = frozenset({"-", "--", "\u2013", "\u2014", ".", "none", "nil", "missing", "unknown", "na", "n/a"})
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---", "\u200b\ufeff")
 _SAMPLE = 1000  # levels of each other column that are searched for the decimal mark
 
 
+def normalised(text: str) -> str:
+    """The same for texts that look alike: they differ in spaces, curly quotes, or how a letter is encoded."""
+    return " ".join((text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)).split())
+
+
 def folded(text: str) -> str:
-    """The same for texts that differ only in case, in spaces, or in how an accent is encoded."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return normalised(text).casefold()
 
 
 @dataclass

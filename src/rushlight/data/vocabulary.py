@@ -12,7 +12,7 @@ import numpy as np
 
 from .errors import quoted
 from .numbers import is_number, parse_numbers
-from .table import Table, folded
+from .table import Table, folded, normalised
 
 MISSING, UNSEEN = -1, -2
 Key = str | Decimal
@@ -23,15 +23,15 @@ def _key(cell: str, keep_case: bool = False) -> Key:
     text = cell.replace(",", ".", 1) if cell.count(",") == 1 and cell[-4:-3] != "," else cell
     if is_number(text) and not (text[0] == "0" and text[1:2].isdigit()):  # 007 is a code, and not 7
         try:
-            return Decimal(text.replace("_", "?"))
+            return Decimal(text)
         except InvalidOperation:
             pass
-    return (" ".join(cell.split()) if keep_case else folded(cell)).removesuffix(".") or cell
+    return (normalised(cell) if keep_case else folded(cell)).removesuffix(".") or cell
 
 
 def _order(label: str) -> tuple[bool, float, str]:
     number = float(parse_numbers([label], ".")[0]) if is_number(label) else np.nan
-    return (True, 0.0, label.casefold()) if np.isnan(number) else (False, number, label)
+    return (True, 0.0, folded(label)) if np.isnan(number) else (False, number, label)
 
 
 @dataclass

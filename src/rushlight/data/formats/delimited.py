@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import re
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -23,6 +24,7 @@ from .text import File
 
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 _COMMA_OUTSIDE_A_NUMBER = re.compile(r"(?<!\d),|,(?!\d)")
+_SNIFF = "SELECT Delimiter FROM sniff_csv(?, all_varchar = true, null_padding = true, comment = '')"
 _QUOTED = re.compile(r'"[^"]*"')
 
 
@@ -57,14 +59,13 @@ def _delimiter(lines: list[str]) -> str:
 
 
 def _is_aligned_with_spaces(lines: list[str]) -> bool:
+    """Whether they have equal numbers of words, many of them numbers, with more spaces between them than tabs."""
     rows = [line.split() for line in lines]
     cells = [cell for row in rows for cell in row]
-    widths = [len(row) for row in rows] or [0]
-    width = max(widths, key=widths.count)
-    has_more_than_tabs = all(line.count("\t") + 1 < len(row) for line, row in zip(lines, rows) if len(row) > 1)
-    is_regular = width > 1 and widths.count(width) >= 0.9 * len(rows)
-    is_mostly_tabs = any(2 * line.count("\t") >= len(row) - 1 > 0 for line, row in zip(lines, rows))
-    return is_regular and has_more_than_tabs and not is_mostly_tabs and 3 * sum(map(is_number, cells)) >= len(cells)
+    width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
+    is_regular = width > 1 and count >= 0.9 * len(rows)
+    has_few_tabs = 2 * "".join(lines).count("\t") < len(cells) - len(rows)
+    return is_regular and has_few_tabs and 3 * sum(map(is_number, cells)) >= len(cells)
 
 
 def _sniff(lines: list[str]) -> str | None:
@@ -75,11 +76,7 @@ def _sniff(lines: list[str]) -> str | None:
         sample = Path(folder, "sample.csv")
         sample.write_text("\n".join(line for line in lines if line.strip()) + "\n", "utf-8")
         try:
-            return database.sql(
-                "SELECT Delimiter FROM sniff_csv('{}', all_varchar = true, null_padding = true, comment = '')".format(
-                    str(sample).replace("'", "''")
-                )
-            ).fetchall()[0][0]
+            return database.execute(_SNIFF, [str(sample)]).fetchall()[0][0]
         except duckdb.Error:
             return None
 

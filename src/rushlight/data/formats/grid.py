@@ -16,7 +16,7 @@ from ..errors import DataError, counted, quoted
 from ..limits import check_size, chunk_rows
 from ..numbers import is_number
 from ..table import Table
-from .layout import SAMPLE_ROWS, Layout, Row, find_layout
+from .layout import SAMPLE_ROWS, Layout, Row, find_layout, is_units
 
 _LONGEST_FOOTER = 30  # rows, which are held back from each chunk until it is known that more follow
 _MOST_NAMED = 5  # odd rows of one kind; the rest are counted
@@ -91,6 +91,9 @@ class Grid:
         self.format += f", header on {self.unit} {line}" if layout.header else ", no header"
         if not layout.header and self.conventions.options.header is None:
             self._odd(line, f"read as data; pass --header-row {line} if it holds the names of the columns")
+        if layout.header and is_units(rows[layout.titles + 1 :] or [[]]):
+            self._odd(lines[layout.titles + 1], "units, so it was skipped", _texts(rows[layout.titles + 1])[0])
+            return layout, batch[filled[layout.titles + 1] + 1 :]
         return layout, batch[filled[layout.titles] + bool(layout.header) :]
 
     def _without_footer(self, batch: Batch, layout: Layout) -> Batch:
@@ -145,13 +148,14 @@ class Grid:
 
     def _not_data(self, batch: Batch, columns: list[Column], layout: Layout) -> list[int]:
         """The rows of empty cells, and the header again where files were joined."""
-        position = max(range(len(layout.header or [""])), key=lambda i: i in layout.names)
-        column, name = columns[position], layout.header[position] if layout.header else ""
+        header = (layout.header or []) + [""] * layout.width
         found = []
-        for i in np.flatnonzero(((column.levels == "") | (column.levels == name))[column.codes]).tolist():
-            texts = _texts(batch.rows[i])
-            if not texts or (len(texts) > 1 and texts == _texts(layout.header or [])):
-                self._odd(batch.lines[i], f"{'the header again' if texts else 'blank'}, so it was skipped")
+        for fate, cells in {"blank": [""] * layout.width, "the header again": header}.items():
+            rows = np.arange(len(batch.rows) if fate == "blank" or len(_texts(header)) > 1 else 0)
+            for column, cell in zip(columns, cells):
+                rows = rows[(column.levels == cell)[column.codes[rows]]] if len(rows) else rows
+            for i in rows.tolist():
+                self._odd(batch.lines[i], f"{fate}, so it was skipped")
                 found.append(i)
         return found
 

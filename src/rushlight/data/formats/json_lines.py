@@ -38,7 +38,7 @@ def read_json_lines(file: File, options: TableOptions) -> Iterator[Table]:
             objects = [record for _, record in batch]
             if not {str}.issuperset(map(type, chain.from_iterable(map(dict.values, objects)))):
                 objects = list(map(_flat, objects))
-            names |= dict.fromkeys(chain.from_iterable(objects))
+            names |= dict.fromkeys(chain(max(objects, key=len), *objects))  # the fullest object has the best order
             check_size(file.name, 0, len(names))
             columns = {name: Column.of_text([record.get(name, "") for record in objects], missing) for name in names}
             lines = np.array([line for line, _ in batch])

@@ -145,7 +145,7 @@ def _is_header(rows: list[Row], options: TableOptions, tie: bool = True) -> bool
             numbers += 1
         elif _holds_values(below):
             names, is_certain = names + 1, True
-        elif top in below:
+        elif folded(top) in map(folded, below):
             values += 1
         elif below and 2 * len(set(below)) <= len(below):  # a category that never comes again
             names += 1
@@ -153,6 +153,13 @@ def _is_header(rows: list[Row], options: TableOptions, tie: bool = True) -> bool
         return names > values
     values += numbers + len(first) - len(set(first))
     return names > values or (tie and not values and (len(rows) > 1 or not options.expected))
+
+
+def is_units(rows: list[Row]) -> bool:
+    """Whether the first of these rows, which are below a header, has only words such as "kg" above numbers."""
+    words = [(top, below) for top, below in _judged(rows) if top.casefold() not in ("unit", "units")]
+    fits = [not _is_value(top) and _holds_values(below) and top not in below for top, below in words]
+    return bool(fits) and all(fits) and (len(fits) > 1 or _filled(rows[0]) < _filled(rows[1]) > 2)
 
 
 def _counts_columns(rows: list[Row]) -> bool:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import glob
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
-from ..columns import Column, Kind, missing_spellings
+from ..columns import Column, missing_spellings
 from ..conventions import Conventions
 from ..errors import DataError, first_line
 from ..limits import check_size, chunk_rows
@@ -16,7 +17,8 @@ from ..table import Table
 from .text import File
 
 _SETTINGS: dict = {"autoinstall_known_extensions": False, "threads": 1}
-_FRACTIONS = ("double", "decimal")
+_SOURCE = "read_parquet(?, hive_partitioning = false)"
+_FRACTION = re.compile(r"FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)")
 
 
 def read_parquet(file: File, options: TableOptions) -> Iterator[Table]:
@@ -25,17 +27,13 @@ def read_parquet(file: File, options: TableOptions) -> Iterator[Table]:
     conventions, missing, line = Conventions(options), missing_spellings(options.missing), 1
     try:
         with duckdb.connect(config=_SETTINGS) as database:
-            source = database.read_parquet(glob.escape(str(file.path.absolute())), hive_partitioning=False)
-            check_size(file.name, 0, len(source.columns))
-            types = {name: kind.id for name, kind in zip(source.columns, source.types)}
-            query = source.select(", ".join(_expression(i + 1, kind) for i, kind in enumerate(types.values())))
+            path = [glob.escape(str(file.path.absolute()))]
+            types = {row[0]: row[1] for row in database.execute(f"DESCRIBE SELECT * FROM {_SOURCE}", path).fetchall()}
+            check_size(file.name, 0, len(types))
+            selected = ", ".join(_expression(i + 1, kind) for i, kind in enumerate(types.values()))
+            query = database.execute(f"SELECT {selected} FROM {_SOURCE}", path)
             while rows := query.fetchmany(chunk_rows(len(types))):
-                columns = {
-                    name: Column.of_array(np.array(cells, np.float32 if kind == "float" else np.float64))
-                    if kind in (*_FRACTIONS, "float")
-                    else Column.of_text(cells, missing, _declared(kind))
-                    for (name, kind), cells in zip(types.items(), zip(*rows))
-                }
+                columns = {name: _column(types[name], cells, missing) for name, cells in zip(types, zip(*rows))}
                 lines = np.arange(line, line := line + len(rows))
                 yield Table(file.name, columns, lines, format="Parquet", unit="row", conventions=conventions)
     except duckdb.Error as error:
@@ -44,8 +42,11 @@ def read_parquet(file: File, options: TableOptions) -> Iterator[Table]:
 
 def _expression(position: int, kind: str) -> str:
     """All but fractions travel as text, which keeps every digit of a long identifier."""
-    return f"#{position}::DOUBLE" if kind in (*_FRACTIONS, "float") else f"coalesce(#{position}::VARCHAR, '')"
+    return f"#{position}::DOUBLE" if _FRACTION.fullmatch(kind) else f"coalesce(#{position}::VARCHAR, '')"
 
 
-def _declared(kind: str) -> Kind | None:
-    return "number" if kind.endswith(("int", "integer")) else "date" if kind.startswith(("date", "timestamp")) else None
+def _column(kind: str, cells: tuple, missing: frozenset[str]) -> Column:
+    if _FRACTION.fullmatch(kind):
+        return Column.of_array(np.array(cells, np.float32 if kind == "FLOAT" else np.float64))
+    is_whole, is_date = kind.endswith(("INT", "INTEGER")), re.fullmatch(r"DATE|TIMESTAMP[\w ]*", kind)
+    return Column.of_text(cells, missing, "number" if is_whole else "date" if is_date else None)

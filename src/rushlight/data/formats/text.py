@@ -50,9 +50,11 @@ class File:
             while text.count("\n") < 5 and len(text) <= LONGEST_LINE and (more := stream.read(len(text))):
                 text += more
             text += stream.readline(LONGEST_LINE)
-        if "\0" in text:
-            raise self.not_text()
         lines = text.split("\n")
+        if 10 * text.count("\0") > len(text):
+            raise self.not_text()
+        for i in [i for i, line in enumerate(lines, 1) if "\0" in line][:1]:
+            raise DataError(f"{self.name}, line {i}: it has a NUL byte, so the file is not plain text; save it as CSV")
         if max(map(len, lines)) > LONGEST_LINE:
             raise DataError(f"{self.name} has a line of more than {LONGEST_LINE:,} characters, which is the limit")
         return lines

@@ -28,7 +28,7 @@ def read_workbook(file: File, options: TableOptions) -> Iterator[Table]:
             book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
         visible = [x.name for x in book.sheets_metadata if x.visible == calamine.SheetVisibleEnum.Visible]
         names = visible if options.sheet is None else [_find_sheet(file.name, book.sheet_names, options.sheet)]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+        sheets = [sheet for name in names if (sheet := book.get_sheet_by_name(name, load_merged_cells=True)).height]
     except calamine.CalamineError as error:
         raise DataError(
             f"{file.name} cannot be opened as a workbook ({first_line(error)}); if it is an archive, unpack it"
@@ -53,7 +53,12 @@ def _find_sheet(name: str, sheets: list[str], wanted: str | int) -> str:
 
 
 def _batches(sheet: Any) -> Iterator[Batch]:
-    rows, line = iter(sheet.to_python()), sheet.start[0] + 1
+    cells, (top, left) = sheet.to_python(), sheet.start
+    for (first, column), (last, right) in sheet.merged_cell_ranges or ():
+        if column == right and first >= top and 0 <= column - left < sheet.width:  # one value for a run of rows
+            for row in cells[first - top + 1 : last - top + 1]:
+                row[column - left] = cells[first - top][column - left]
+    rows, line = iter(cells), top + 1
     while batch := [list(map(_spelling, row)) for row in islice(rows, chunk_rows(sheet.width))]:
         yield Batch(batch, np.arange(line, line + len(batch)))
         line += len(batch)
