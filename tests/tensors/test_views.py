@@ -135,3 +135,19 @@ def test_filling_a_buffer_row_by_row_does_not_copy_it():
     fill(range(20))
     assert allocated_by(lambda: (fill(range(20, 40)), rl.flush())) < buffer.nbytes / 10
     assert buffer[:41, 0].tolist() == [*range(40), 0]
+
+
+@pytest.mark.parametrize("make", [rl.tensor, rl.from_numpy])
+def test_stacked_rows_are_those_of_the_moment(make):
+    array = np.arange(24.0).reshape(8, 3)
+    x = make(array.copy())
+    rows, windows, mixed = [x[5], x[-1], x[0]], [x[1:3], x[4:6]], [x[0], x[:3, 1], x.clone()[2]]
+    x.mul_(2)
+    stacks = [rl.stack(tensors) for tensors in (rows, windows, mixed)]
+    x.zero_()
+    assert stacks[0].tolist() == (2 * array[[5, -1, 0]]).tolist()
+    assert stacks[1].tolist() == (2 * array[[[1, 2], [4, 5]]]).tolist()
+    assert stacks[2].tolist() == [[0, 2, 4], [2, 8, 14], [6, 7, 8]]
+    x.requires_grad_()
+    rl.stack(rows).sum().backward()
+    assert x.grad[:, 0].tolist() == [1, 0, 0, 0, 0, 1, 0, 1]

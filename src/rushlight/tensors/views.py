@@ -26,7 +26,8 @@ _MANY_WRITES, _LARGE = 8, 1 << 18
 class View:
     """The state of one view tensor. It `tracks` its base if gradients pass between them.
 
-    `value` is what it read at `version` of the cell. It keeps none while NumPy shares the base's memory.
+    `value` is what it read at `version` of the cell. It has none until it is read if it came from `rows`, and keeps
+    none while NumPy shares the base's memory.
     """
 
     __slots__ = ("base", "cell", "kind", "steps", "tracks", "value", "version")
@@ -49,11 +50,13 @@ class View:
             return self.value
         if cell.pinned is not None and cell._is_alone():
             cell.read()  # takes the memory back from NumPy, so that later reads need no copy
-        with set_grad_enabled(self.tracks and not current):
-            out = _follow(self.owner(), self.steps)
-        value = out._read()
-        if self.tracks and not current:
-            tensor._edge = out._edge
+        value = _at_once(self.owner(), self.steps) if current else None
+        if value is None:
+            with set_grad_enabled(self.tracks and not current):
+                out = _follow(self.owner(), self.steps)
+            value = out._read()
+            if self.tracks and not current:
+                tensor._edge = out._edge
         if local.thread.tracer is None:  # a traced value must not outlive its trace
             self.value, self.version = value if cell.pinned is None else None, cell.version
         return value
@@ -161,6 +164,35 @@ def view(x: Tensor, *steps: Step) -> Tensor:
         steps, tracks = parent.steps + steps, tracks and parent.tracks
     out._view = View(base, steps, tracks, value if base._cell.pinned is None else None)
     return out
+
+
+def rows(x: Tensor, step: Slice) -> Tensor:
+    """A slice of the first dimension. Data sets take one for each sample, so of plain data it is read only if used."""
+    value = x._cell.value
+    if x._view is not None or x._edge is not None or (value is not None and value.buffer is None):
+        return view(x, step)
+    kind, out = x._kind, _new(Tensor)
+    out._cell, out._edge = VIEW_CELL, None
+    out._kind = kind_of(kind.shape[1:] if step.squeeze else (step.length, *kind.shape[1:]), kind.dtype)
+    out._view = View(x, (step,), local.thread.grad_enabled, None)
+    return out
+
+
+def stacked_rows(tensors: Sequence[Tensor]) -> np.ndarray | None:
+    """Tensors of one kind, stacked by a single gather, if they are all slices of the rows of the same plain data."""
+    first, starts = tensors[0]._view, []
+    for x in tensors:
+        parent = x._view
+        if parent is None or parent.cell is not first.cell or parent.base is not first.base or x._edge is not None:
+            return None
+        step: Any = parent.steps[0] if len(parent.steps) == 1 else None
+        if type(step) is not Slice or step.axis or step.step != 1:
+            return None
+        starts.append(step.start)
+    base = first.owner()
+    if base._edge is not None or not base._is_plain_data():
+        return None
+    return base._array()[starts if step.squeeze else np.add.outer(starts, np.arange(step.length))]
 
 
 def alias(x: Tensor) -> Tensor:

@@ -166,10 +166,10 @@ def _taken(array: Any) -> Tensor:
 def __getitem__(self: Tensor, key: Any) -> Tensor:
     shape, form = self._kind.shape, type(key)
     if form is int:
-        return views.view(self, select_step(shape, 0, key))
+        return views.rows(self, select_step(shape, 0, key))
     if form is slice and shape and key.step is None:
         start, stop, _ = key.indices(shape[0])
-        return views.view(self, slice_step(shape, 0, start, max(stop - start, 0)))
+        return views.rows(self, slice_step(shape, 0, start, max(stop - start, 0)))
     if form is Tensor and key._kind.dtype is int64 and key._kind.shape and shape:
         steps: list[views.Step] = []
         tensors = {0: key}

@@ -104,6 +104,8 @@ def _join(tensors: Sequence[Tensor], dim: int, new_axis: bool) -> Tensor:
     if rank == 0:
         raise ShapeError("cat: tensors with no dimensions cannot be concatenated; use stack")
     axis = axis_of(dim, rank)
+    if new_axis and not axis and len(kinds) == 1 and (gathered := views.stacked_rows(tensors)) is not None:
+        return wrap(value_of(np.ascontiguousarray(gathered)))
     if all(map(Tensor._is_plain_data, tensors)) and (len(kinds) == 1 or (not new_axis and _fit(kinds, axis))):
         arrays = [x._array() for x in tensors]
         joined = (np.stack(arrays, axis) if axis else np.array(arrays)) if new_axis else np.concatenate(arrays, axis)

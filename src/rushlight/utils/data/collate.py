@@ -16,13 +16,16 @@ def default_collate(batch: Sequence[Any]) -> Any:
     """Stack tensors, arrays and numbers along a new first dimension, field by field. Strings stay in a list."""
     first = batch[0]
     if isinstance(first, Tensor | np.ndarray):
-        for i, sample in enumerate(batch):
-            if sample.shape != first.shape:
-                raise ShapeError(
-                    f"sample 0 of a batch is {tuple(first.shape)} and sample {i} is {tuple(sample.shape)}; "
-                    "resize or pad them, or give the loader a collate_fn"
-                )
-        return stack(list(batch)) if isinstance(first, Tensor) else tensor(np.array(batch))
+        try:
+            return stack(list(batch)) if isinstance(first, Tensor) else tensor(np.array(batch))
+        except (ShapeError, ValueError):
+            for i, sample in enumerate(batch):
+                if sample.shape != first.shape:
+                    raise ShapeError(
+                        f"sample 0 of a batch is {tuple(first.shape)} and sample {i} is {tuple(sample.shape)}; "
+                        "resize or pad them, or give the loader a collate_fn"
+                    ) from None
+            raise
     if isinstance(first, str | bytes):
         return batch
     if isinstance(first, int | float | np.generic):
