@@ -16,11 +16,12 @@ threads: int | None = None  # None is every available core
 
 @cache
 def available_cores() -> int:
-    """The cores that this process may run on, within its control group's quota."""
+    """The cores that this process may run on, within its control group's quota and OMP_NUM_THREADS."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         with suppress(OSError, ValueError):  # no such file, or a quota of "max"
             quota, period = map(int, " ".join(Path("/sys/fs/cgroup", name).read_text() for name in names).split())
             if quota > 0:
                 cores = min(cores, math.ceil(quota / period))
-    return cores
+    limit = os.environ.get("OMP_NUM_THREADS", "")  # by which joblib and batch schedulers share a machine out
+    return min(cores, int(limit)) if limit.isdecimal() and int(limit) else cores

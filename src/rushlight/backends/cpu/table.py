@@ -14,6 +14,7 @@ from .arena import PAGE, Lives
 from .kernel import COUNTING, Array, Repeat, Stage, Step, rough_cycles
 from .machine import Machine
 from .nests import PARALLEL_CYCLES, nests
+from .shards import LEAST_TRIP_CYCLES
 from .signature import Launch, Place, Signature, launch
 from .tight import is_tight, tightened
 
@@ -51,8 +52,12 @@ class Table:
         self.is_parallel = bool(self.stages) or any(call.nest.shared for call, _ in self.calls.values())
 
     def _launches(self, steps: list[Step], shard: Loop | None, repeats: int) -> Iterator[Launch | Cycle]:
-        # Where all the work is brief, its data had better stay with one core, even if one kernel could use more.
-        threaded = shard is None and rough_cycles(steps) > 4 * PARALLEL_CYCLES
+        # Where all the work is brief, or is little beside scans that wait on their carry, its data had better stay
+        # with one core, even if one kernel could use more.
+        waits = sum(
+            s.counter.size for s in steps if isinstance(s, Repeat) and rough_cycles(s.steps) < LEAST_TRIP_CYCLES
+        )
+        threaded = shard is None and rough_cycles(steps) > 4 * PARALLEL_CYCLES + waits * LEAST_TRIP_CYCLES
         for step in steps:
             if isinstance(step, Repeat):
                 yield self._cycle(step, shard, repeats * step.counter.size)

@@ -103,7 +103,12 @@ def tolist(self: Tensor) -> Any:
 
 
 def _add_conversion(name: str, python: Callable[[Any], Any]) -> None:
-    setattr(Tensor, name, lambda self: python(item(self)))
+    def convert(self: Tensor) -> Any:
+        if self._kind.size != 1:  # matplotlib relies on the type of this error
+            raise ValueError(f"a tensor with {self._kind.size} elements is not one number")
+        return python(item(self))
+
+    setattr(Tensor, name, convert)
 
 
 _add_conversion("__float__", float)
