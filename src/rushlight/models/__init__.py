@@ -3,12 +3,15 @@
 from importlib import import_module
 from typing import Any
 
+from .augmentation import BothWays, Cutout, RandomView
 from .cnn import cnn
+from .filter_muon import FilterMuon
 from .mlp import mlp
 from .objective import Objective
 from .piecewise import PiecewiseLinear
 from .scaling import Standardise
 from .tabm import tabm
+from .whitened_cnn import PatchWhitening, whitened_cnn
 
 # Imported on first use, since `rushlight train` and `predict` seldom need them: each name and its module.
 _LAZY = {
@@ -20,7 +23,21 @@ _LAZY = {
     "lenet5": "lenet",
     "logic_network": "threshold_units",
 }
-__all__ = ["Objective", "PiecewiseLinear", "Standardise", "cnn", "mlp", "tabm", *_LAZY]
+__all__ = [
+    "BothWays",
+    "Cutout",
+    "FilterMuon",
+    "PatchWhitening",
+    "RandomView",
+    "whitened_cnn",
+    "Objective",
+    "PiecewiseLinear",
+    "Standardise",
+    "cnn",
+    "mlp",
+    "tabm",
+    *_LAZY,
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -117,8 +117,8 @@ def test_the_figures_are_scikit_learns(show):
 
 
 def test_the_score_is_put_in_words_beside_the_baselines():
-    assert "not clearly different from a linear model, and better than always the com" in render(findings("classes"))
-    assert "worse than a linear model, and better than always the mean" in render(findings("quantity"))
+    assert "not clearly different from a linear model, and better than the commonest" in render(findings("classes"))
+    assert "worse than a linear model, and better than the mean" in render(findings("quantity"))
 
 
 def test_both_curves_are_on_one_scale():

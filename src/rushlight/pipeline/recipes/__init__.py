@@ -13,6 +13,7 @@ __all__ = ["RECIPES", "Lesson", "Problem", "Recipe", "choose_model", "recipe_cla
 
 # A module of this package and a class in it, imported on first use.
 RECIPES = {
+    "cnn": "images.Convolutional",
     "linear": "dense.Linear",
     "mlp": "dense.Multilayer",
     "tabm": "tables.TabM",

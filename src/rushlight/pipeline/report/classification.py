@@ -61,7 +61,7 @@ class Classification:
         return names[:width], [(name, list(zip(*row))) for name, *row in zip(names, counts.tolist(), shares.tolist())]
 
     def roc_chart(self) -> Chart:
-        chart = Chart(Axis.of_shares("false alarms"), Axis.of_shares("rows found")).line([0, 1], [0, 1], "guide")
+        chart = Chart(Axis.of_shares("false alarms"), Axis.of_shares("recall")).line([0, 1], [0, 1], "guide")
         for i, row in zip(self.shown.tolist(), self.classes):
             if i in self.rocs:
                 chart.line(*self.rocs[i].curve(), row.colour)

@@ -17,7 +17,7 @@ from .regression import Regression
 
 MOST_INPUTS, MOST_COLUMNS, MOST_NOTES = 12, 60, 20
 MOST_ROWS, MOST_PICTURES, MOST_CELLS, LONGEST_CELL = 10, 24, 10, 120  # of the worst mistakes
-BASELINES = {"linear": "A linear model", "majority": "Always the commonest class", "mean": "Always the mean"}
+BASELINES = {"linear": "A linear model", "majority": "The commonest class", "mean": "The mean"}
 
 
 class Bar(NamedTuple):

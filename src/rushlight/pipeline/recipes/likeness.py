@@ -1,0 +1,54 @@
+"""What the likeness of training images to each other says about them, in a few milliseconds and with no training."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...nn import functional as F
+from ...tensors import Tensor, no_grad, tensor
+
+QUERIES, CANDIDATES = 512, 3072
+SIDE = 14  # images are compared at about this size, which forgives small shifts
+FEWEST_QUERIES = 8  # from which a class is judged
+ONE_WAY = 0.1
+
+
+class Likeness:
+    """Compares a sample of the images with a larger one, by the correlation of their pixels."""
+
+    def __init__(self, x: np.ndarray, classes: np.ndarray) -> None:
+        sample = np.random.default_rng(0).permutation(len(x))[:CANDIDATES]
+        self.images, self.classes = x[sample], classes[sample]
+        self.candidates = _unit_vectors(self.images)
+        self.plain = self._correlations(self.images[:QUERIES])
+
+    def neighbour_accuracy(self) -> float:
+        """How often the most alike other image is of the same class: a floor for what a network can reach."""
+        return float(np.mean(self.classes[self.plain.argmax(1)] == self.classes[:QUERIES]))
+
+    def faces_both_ways(self) -> bool:
+        """Whether mirror images of every class look like images of that class.
+
+        If a class faces either way alike, half of its images find a closer match when mirrored. Of handwritten sevens,
+        or of shoes that all point left, hardly any do.
+        """
+        queries = self.classes[:QUERIES]
+        is_same = queries[:, None] == self.classes
+        mirrored = self._correlations(self.images[:QUERIES, :, :, ::-1])
+        as_is, turned = (np.where(is_same, found, -2).max(1) for found in (self.plain, mirrored))
+        closer = turned >= as_is - 1e-5  # a symmetric image ties
+        counts = np.bincount(queries)
+        judged = counts >= FEWEST_QUERIES
+        return bool(closer.mean() >= ONE_WAY and (np.bincount(queries, closer) >= ONE_WAY * counts)[judged].all())
+
+    def _correlations(self, queries: np.ndarray) -> np.ndarray:
+        correlations = (_unit_vectors(queries) @ self.candidates.T).numpy()
+        np.fill_diagonal(correlations, -2)  # no image is its own neighbour
+        return correlations
+
+
+@no_grad()
+def _unit_vectors(images: np.ndarray) -> Tensor:
+    window = [max(1, side // SIDE) for side in images.shape[2:]]
+    vectors = F.avg_pool2d(tensor(np.ascontiguousarray(images)).float().mean(1, keepdim=True), window).flatten(1)
+    return F.normalize(vectors - vectors.mean(1, keepdim=True))
