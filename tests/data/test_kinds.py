@@ -48,7 +48,7 @@ random = np.random.default_rng(0)
     ids=range(29),
 )
 def test_the_kind_of_a_column(name, cells, kind):
-    table = Table.of({name: cells})
+    table = Table.of({name: cells, "other": cells, "target": cells})
     assert kind_of(table, name).kind == kind
     assert kind_of(table.take(np.random.default_rng(0).permutation(len(table))[:70]), name).kind == kind
 

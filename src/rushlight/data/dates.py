@@ -43,7 +43,9 @@ def parse_with_format(cells: Sequence[str], codes: str) -> np.ndarray:
         try:
             moment = datetime.datetime.strptime(cell, codes)
         except (ValueError, re.error) as error:
-            if isinstance(error, re.error) or "in format" in str(error):
+            if isinstance(error, re.error) or (
+                not str(error).startswith(("time data", "unconverted")) and "%" in str(error)
+            ):
                 raise DataError(f"--date-format {codes!r} cannot be used: {first_line(error)}") from None
             return math.nan
         return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp() / SECONDS_A_DAY

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _MOST_CELLS = 1 << 21  # of the one-hot rows that the model is fitted to, or that are filled in at a time
-_MOST_CLASSES, _MOST_ITERATIONS, _TOLERANCE = 32, 60, 1e-3
+_MOST_CLASSES, _MOST_RUNS, _MOST_ITERATIONS, _TOLERANCE = 32, 10, 40, 1e-3
 _PRIOR_ROWS = 1.0  # each class is drawn towards the whole data as if by this many rows
 _LEAST_VARIANCE = 0.05  # or a class would collapse onto a value that many rows share
 
@@ -17,10 +17,11 @@ class NaiveBayesMixture:
     """Each row belongs to a hidden class, given which its columns are independent.
 
     The class is hidden rather than the target, so the target cannot leak into the inputs, and new rows can be filled
-    in too. Numbers are standardised, with NaN for missing; categories are codes from 0, with -1 for missing.
+    in too. One run of EM ends at a local optimum and is too sure of it, so several run side by side, and their
+    guesses are averaged. Numbers are standardised, with NaN for missing; categories are codes, with -1 for missing.
     """
 
-    priors: np.ndarray  # (classes,)
+    priors: np.ndarray  # (runs, classes of a run); below, the classes of all runs are in one axis
     means: np.ndarray  # (classes, numbers)
     variances: np.ndarray  # (classes, numbers)
     chances: np.ndarray  # (classes, values of all the categories, one category after another)
@@ -29,11 +30,14 @@ class NaiveBayesMixture:
     @classmethod
     def fit(cls, numbers: np.ndarray, codes: np.ndarray, sizes: list[int], seed: int = 0) -> NaiveBayesMixture:
         random = np.random.default_rng(seed)
-        rows = random.permutation(len(numbers))[: max(_MOST_CELLS // (3 * numbers.shape[1] + sum(sizes)), 500)]
+        rows = random.permutation(len(numbers))[
+            : max(_MOST_CELLS // (3 * numbers.shape[1] + sum(sizes) + _MOST_CLASSES), 500)
+        ]
         widths = np.array(sizes, np.int64)
         statistics = _statistics(numbers[rows], codes[rows], widths)
         classes = int(np.clip(np.sqrt(len(rows)) / 2, 2, _MOST_CLASSES))
-        beliefs, best = random.dirichlet(np.full(classes, 0.1), len(rows)), -np.inf
+        runs = int(np.clip(_MOST_CELLS // max(statistics.size, 1), 2, _MOST_RUNS))
+        beliefs, best = random.dirichlet(np.full(classes, 0.1), (len(rows), runs)), -np.inf
         for iteration in range(_MOST_ITERATIONS):
             model = cls._maximise(statistics, beliefs, widths)
             beliefs, likelihood = model._expect(statistics)
@@ -45,9 +49,10 @@ class NaiveBayesMixture:
     def fill(self, numbers: np.ndarray, codes: np.ndarray) -> None:
         """In place: each missing number becomes its expected value, and each missing category its likeliest."""
         incomplete = np.flatnonzero(np.isnan(numbers).any(1) | (codes < 0).any(1))
-        step = max(_MOST_CELLS // (3 * numbers.shape[1] + self.chances.shape[1]), 1)
+        step = max(_MOST_CELLS // (3 * numbers.shape[1] + sum(self.chances.shape)), 1)
         for rows in np.split(incomplete, range(step, len(incomplete), step)) if len(incomplete) else ():
             beliefs, _ = self._expect(_statistics(numbers[rows], codes[rows], self.sizes))
+            beliefs = beliefs.reshape(len(rows), -1) / len(self.priors)
             numbers[rows] = np.where(np.isnan(numbers[rows]), beliefs @ self.means, numbers[rows])
             for j, chances in enumerate(np.split(self.chances, np.cumsum(self.sizes), axis=1)[:-1]):
                 gaps = codes[rows, j] < 0
@@ -57,16 +62,16 @@ class NaiveBayesMixture:
         """P(class | the row's known cells), and the mean log-likelihood. Both are linear in the statistics."""
         constants = -0.5 * (np.log(2 * np.pi * self.variances) + self.means**2 / self.variances)
         weights = np.hstack([constants, self.means / self.variances, -0.5 / self.variances, np.log(self.chances)])
-        joint = statistics @ weights.T + np.log(self.priors)
-        top = joint.max(1, keepdims=True)
+        joint = (statistics @ weights.T).reshape(-1, *self.priors.shape) + np.log(self.priors)
+        top = joint.max(2, keepdims=True)
         beliefs = np.exp(joint - top)
-        total = beliefs.sum(1, keepdims=True)
+        total = beliefs.sum(2, keepdims=True)
         return beliefs / total, float(np.mean(top + np.log(total)))
 
     @classmethod
     def _maximise(cls, statistics: np.ndarray, beliefs: np.ndarray, sizes: np.ndarray) -> NaiveBayesMixture:
         """Each row counts towards each class by its belief."""
-        totals = beliefs.T @ statistics + _PRIOR_ROWS * statistics.mean(0) + 1e-9
+        totals = beliefs.reshape(len(beliefs), -1).T @ statistics + _PRIOR_ROWS * statistics.mean(0) + 1e-9
         count = (statistics.shape[1] - sizes.sum()) // 3
         known, sums, squares, tallies = np.split(totals, [count, 2 * count, 3 * count], axis=1)
         means = sums / known
@@ -74,7 +79,7 @@ class NaiveBayesMixture:
         if len(sizes):
             tallies = tallies / np.repeat(np.add.reduceat(tallies, np.cumsum(sizes) - sizes, axis=1), sizes, axis=1)
         priors = beliefs.sum(0) + _PRIOR_ROWS
-        return cls(priors / priors.sum(), means, variances, tallies, sizes)
+        return cls(priors / priors.sum(1, keepdims=True), means, variances, tallies, sizes)
 
 
 def _statistics(numbers: np.ndarray, codes: np.ndarray, sizes: np.ndarray) -> np.ndarray:

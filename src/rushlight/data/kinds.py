@@ -10,7 +10,7 @@ from typing import Any, get_args
 import numpy as np
 
 from .columns import Kind
-from .dates import is_date
+from .dates import is_date, parse_with_format
 from .errors import DataError, counted, listing
 from .limits import LONGEST_SEQUENCE
 from .numbers import is_number, without_unit
@@ -78,10 +78,13 @@ def kind_of(table: Table, name: str) -> Choice:
         return _dates(table, name) or Choice(UNUSED, "it has no values")
     distinct = list(dict.fromkeys(sample))
     is_numeric = column.kind == "number" or _mostly(is_number, distinct) or _mostly(is_number, sample)
+    codes = table.conventions.options.date_format or ""
     if is_numeric:  # 20200131 and 43861 are numbers, unless the name says otherwise
         may_be_date = "date" in words and _mostly(is_date, distinct)
     else:
-        may_be_date = bool(table.conventions.options.date_format) or _mostly(is_date, distinct)
+        may_be_date = _mostly(is_date, distinct) or (
+            "%" in codes and bool(np.isfinite(parse_with_format(distinct[:50], codes)).any())
+        )
     choice = _dates(table, name) if may_be_date else None
     if choice is None and (is_numeric or (len(distinct) > FEW // 2 and without_unit(distinct)[1])):
         choice = _numbers(table, name, words, distinct)
@@ -118,7 +121,11 @@ def _numbers(table: Table, name: str, words: list[str], sample: list[str]) -> Ch
         is_padded = any(len(cell) > 3 and cell[0] == "0" and cell.isdecimal() for cell in sample)
         if is_code or is_padded or (_ID_IF_UNIQUE.intersection(words[-1:] + words[:1]) and _is_unique(known, words)):
             return _codes(table, name, words)
-        if _counts_rows(known, table.lines[rows]) and not _MEASURE_WORDS.intersection(words):
+        if (
+            _counts_rows(known, table.lines[rows])
+            and not _MEASURE_WORDS & {word.removesuffix("s") for word in words}
+            and len(table.columns) > 2
+        ):
             return Choice("identifier", "it numbers the rows")
     return Choice(
         "number", f"from {known.min():.6g} to {known.max():.6g} {table.conventions.units.get(name, '')}".rstrip()

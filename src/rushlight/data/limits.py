@@ -21,4 +21,4 @@ def check_size(name: str, rows: int, columns: int) -> None:
 
 def chunk_rows(columns: int) -> int:
     """Wide tables get more cells in a chunk, since each column of each chunk has a fixed cost."""
-    return max(CHUNK_CELLS // max(columns, 1), min(512, 64 * CHUNK_CELLS // max(columns, 1)), 1)
+    return max(CHUNK_CELLS // max(columns, 8), min(512, 64 * CHUNK_CELLS // max(columns, 1)), 1)

@@ -29,7 +29,8 @@ _QUOTED = re.compile(r'"[^"]*"')
 
 
 def read_delimited(file: File, options: TableOptions) -> Iterator[Table]:
-    delimiter = options.delimiter or _delimiter(file.head[:SAMPLE_ROWS])
+    is_one_column = file.head[0].strip(' "') in (options.expected or ())  # so 1,5 below it is one number
+    delimiter = options.delimiter or ("\t" if is_one_column else _delimiter(file.head[:SAMPLE_ROWS]))
     separator = (_DELIMITERS | {" ": "spaces"}).get(delimiter, repr(delimiter))
     conventions = Conventions(options, usual_mark=None if delimiter == ";" else ".")
     grid = Grid(file.name, f"{file.encoding} text separated by {separator}", "line", conventions)

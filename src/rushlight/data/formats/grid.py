@@ -172,9 +172,13 @@ def _is_footer(row: Row, above: list[Row], is_set_off: bool, layout: Layout) -> 
     if is_number(texts[0]) or position > min(layout.names) or texts[0] in missing_spellings(None):
         return False
     column = [text for other in above if position < len(other) and (text := other[position].strip())]
-    if _SUMMARY.fullmatch(texts[0]):
-        return texts[0] not in column
     is_foreign = 2 * sum(map(is_number, column)) > len(column)
+    is_emptier = 2 * sum(len(_texts(other)) > len(texts) for other in above) > len(above)
+    if _SUMMARY.fullmatch(texts[0]):  # "Average" may also be a rating
+        is_sure = is_foreign or is_set_off or "total" in texts[0].lower() or len(set(column)) == len(column) > 10
+        return is_sure and texts[0] not in column
+    if not is_emptier:
+        return False
     if len(row) <= max(layout.names):
         return len(texts) == 1 or is_set_off or is_foreign
     is_sentence = " " in texts[0] and 2 * sum(" " in cell for cell in column) < len(column)

@@ -138,19 +138,19 @@ def _is_header(rows: list[Row], options: TableOptions, tie: bool = True) -> bool
             return True
     if _counts_columns(rows):
         return True
-    names = values = numbers = 0
+    names = values = numbers = repeats = 0
     is_certain = False
     for top, below in _judged(rows):
         if _is_value(top):
-            numbers += 1
+            numbers, repeats = numbers + 1, repeats + (top in below)
         elif _holds_values(below):
             names, is_certain = names + 1, True
         elif folded(top) in map(folded, below):
             values += 1
         elif below and 2 * len(set(below)) <= len(below):  # a category that never comes again
             names += 1
-    if is_certain:
-        return names > values
+    if is_certain:  # but for a typing slip in a first row of data; "0,1,2,target" is a header
+        return names >= values + repeats * (not _is_even(_whole_numbers(first)))
     values += numbers + len(first) - len(set(first))
     return names > values or (tie and not values and (len(rows) > 1 or not options.expected))
 
@@ -167,9 +167,13 @@ def _counts_columns(rows: list[Row]) -> bool:
     first = [cell for cell in rows[0] if cell]
     if len(first) > 2 and first == [str(i) for i in range(len(first))]:
         return len(rows) > 1 and rows[0] not in rows[1:]
-    steps = [int(cell) for cell in first if cell.isdecimal() and len(cell) < 10]
+    steps = _whole_numbers(first)
     is_years = len(steps) > 1 and all(1900 <= year <= 2100 for year in steps)
     return (is_years or len(steps) > 5) and _is_even(steps) and all(_far(rows, step) for step in steps[:3])
+
+
+def _whole_numbers(cells: list[str]) -> list[int]:
+    return [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 10]
 
 
 def _is_even(steps: Sequence[int]) -> bool:
@@ -181,5 +185,5 @@ def _far(rows: list[Row], step: int) -> bool:
     """Whether the numbers below `step` are of another size than it, as sales are than a year."""
     i = rows[0].index(str(step)) if str(step) in rows[0] else 0
     below = [row[i] for row in rows[1:] if i < len(row) and row[i]]
-    alike = [cell for cell in below if cell.isdecimal() and len(cell) < 10 and abs(int(cell) - step) <= step / 10]
+    alike = [number for number in _whole_numbers(below) if abs(number - step) <= step / 10]
     return 2 * len(alike) < len(below)

@@ -30,9 +30,8 @@ def read_workbook(file: File, options: TableOptions) -> Iterator[Table]:
         names = visible if options.sheet is None else [_find_sheet(file.name, book.sheet_names, options.sheet)]
         sheets = [sheet for name in names if (sheet := book.get_sheet_by_name(name, load_merged_cells=True)).height]
     except calamine.CalamineError as error:
-        raise DataError(
-            f"{file.name} cannot be opened as a workbook ({first_line(error)}); if it is an archive, unpack it"
-        ) from None
+        remedy = "unpack it" if file.suffix == ".zip" else "save the table alone as CSV"
+        raise DataError(f"{file.name} cannot be opened as a workbook ({first_line(error)}); {remedy}") from None
     if not sheets:
         raise DataError(f"{file.name} is empty" if options.sheet is None else f"{file.name}: {names[0]!r} is empty")
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
