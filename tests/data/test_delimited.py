@@ -8,6 +8,7 @@ import threading
 import numpy as np
 import pytest
 
+from rushlight.data import limits
 from rushlight.data.errors import DataError
 from rushlight.data.kinds import kind_of
 from rushlight.data.options import TableOptions
@@ -219,6 +220,37 @@ def test_what_pythons_csv_writes_comes_back(read, seed):
     csv.writer(stream, delimiter=",;\t|"[seed % 4]).writerows([["n", "a", "b", "c"], *rows])
     table = read(stream.getvalue())
     assert [table.text(name) for name in table.names] == np.transpose(rows).tolist()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_lines_without_quotes_are_cut_as_pythons_csv_cuts_them(read, monkeypatch, seed):
+    monkeypatch.setattr(limits, "CHUNK_CELLS", 4096)
+    rng = random.Random(seed)
+    cells = [
+        "",
+        " ",
+        "NA",
+        " NA ",
+        "\u00a0?",
+        "1.5",
+        "-3",
+        "Muñoz",
+        "東京 ",
+        "eight ch",
+        "nine char",
+        "a" * 16,
+        "a" * 17,
+    ]
+    lines = [",".join([str(i), *rng.choices(cells, k=3)]) for i in range(4000)]
+    for line in ("", ",,,", "7,short", "n,a,b,c", "8,,," + "long " * 40, '9,"two\nlines",,'):
+        lines.insert(rng.randrange(600, 3900), line)
+    content = "\n".join(["n,a,b,c", *lines])
+    rows = [[cell.strip() for cell in row] for row in csv.reader(io.StringIO(content))]
+    expected = [[*row, "", ""][:4] for row in rows if any(row) and row[0] != "n"]
+    table = read(content)
+    assert [list(row) for row in zip(*map(table.text, table.names))] == expected
+    assert table.missing("b").tolist() == [row[2] in ("", "NA", "?") for row in expected]
+    assert (table.lines[-1], len(table.notes)) == (content.count("\n") + 1, 3)
 
 
 def test_other_spellings_of_missing_can_be_given(read):

@@ -6,6 +6,7 @@ import datetime
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import count
 from typing import Any, Literal
 
@@ -14,6 +15,7 @@ import numpy as np
 Kind = Literal["number", "category", "date", "text", "sequence", "identifier"]
 TEXT = np.dtypes.StringDType()
 
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _SPELLINGS = ["", "?", "NA", "N/A", "#N/A", "#NA", "<NA>", "N.A.", "NaN", "NaT", "NULL", "\\N"]
 _SPREADSHEET_ERRORS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
 MISSING = frozenset(
@@ -23,6 +25,12 @@ MISSING = frozenset(
 
 def missing_spellings(given: Sequence[str] | None) -> frozenset[str]:
     return MISSING if given is None else frozenset({"", *given})
+
+
+@cache
+def _sure_starts(missing: frozenset[str]) -> np.ndarray:
+    """For each byte, whether a cell that starts with it has a value."""
+    return np.array([32 < byte < 128 and not any(x.startswith(chr(byte)) for x in missing) for byte in range(256)])
 
 
 @dataclass
@@ -48,6 +56,25 @@ class Column:
         return cls(np.array(levels, TEXT), absent, codes, kind)
 
     @classmethod
+    def of_words(cls, words: np.ndarray, missing: frozenset[str]) -> Column:
+        """From each cell's UTF-8, padded with zeros, as eight-byte words of shape (cells, words)."""
+        keys = words[:, 0]
+        for more in words.T[1:]:
+            keys = (keys ^ keys >> np.uint64(32)) * _MIXER + more
+        keys, codes = np.unique(keys, return_inverse=True)
+        distinct = np.empty((len(keys), words.shape[1]), words.dtype)
+        distinct[codes] = words
+        if words.shape[1] > 1 and (distinct[codes] != words).any():  # two cells have one key
+            distinct, codes = words, np.arange(len(words))
+        written = distinct.view(f"S{distinct.itemsize * words.shape[1]}")[:, 0]
+        levels = np.strings.strip(written.astype(TEXT))
+        # Only those that start as a spelling of "missing" does, or with a space, are looked at one by one.
+        suspect = np.flatnonzero(~_sure_starts(missing)[distinct.view(np.uint8)[:, 0]])
+        absent = np.zeros(len(levels), bool)
+        absent[suspect] = list(map(missing.__contains__, levels[suspect].tolist()))
+        return cls(levels, absent, codes.astype(np.int32))
+
+    @classmethod
     def of_array(cls, values: np.ndarray) -> Column:
         """From numbers or dates, in which NaN and NaT are missing."""
         levels, codes = np.unique(values, return_inverse=True)
@@ -69,6 +96,10 @@ class Column:
         starts = np.cumsum([0] + [len(part.levels) for part in parts]).tolist()
         levels, absent = np.concatenate([p.levels for p in parts]), np.concatenate([p.absent for p in parts])
         codes = np.concatenate([part.codes + start for part, start in zip(parts, starts)])
+        if levels.dtype.kind == "T" and 4 * len(levels) < len(codes):  # few values, which every part repeats
+            merged = cls.of_text(levels.tolist())
+            merged.absent[merged.codes] = absent
+            levels, absent, codes = merged.levels, merged.absent, merged.codes[codes]
         return replace(parts[0], levels=levels, absent=absent, codes=codes, parsed={})
 
     @property

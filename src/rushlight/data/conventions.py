@@ -32,12 +32,12 @@ class Conventions:
     units: dict[str, str] = field(default_factory=dict)  # by column, for those with any value
     orders: dict[str, str] = field(default_factory=dict)  # by column
 
-    def numbers(self, name: str, cells: list[str], others: Iterable[list[str]], note: Note) -> np.ndarray:
+    def numbers(self, name: str, texts: np.ndarray, others: Iterable[list[str]], note: Note) -> np.ndarray:
         """The cells of column `name` as numbers. `others` has samples of all columns, for when these leave doubt."""
-        if not self.options.decimal and (values := numbers.plain_numbers(cells)) is not None:
+        if not self.options.decimal and (values := numbers.plain_numbers(texts)) is not None:
             self.units[name] = ""
             return values
-        cells, self.units[name] = numbers.without_unit(cells)
+        cells, self.units[name] = numbers.without_unit(texts.tolist())
         if self.options.decimal:
             return numbers.parse_numbers(cells, self.options.decimal)
         proofs, doubts = numbers.proven_marks(cells), numbers.in_doubt(cells)

@@ -72,9 +72,9 @@ class Encoder:
         schema = Schema(table.names, None if target is None else table.find(target), table.has_header)
         encoder = cls(schema, choose_kinds(table, schema.target, drop, types or {}), standardise=standardise)
         encoder._fit_columns(table)
-        values, _, codes = encoder._read(table, {name: name for name in encoder.inputs})
-        encoder._fit_moments(values)
+        encoder._fit_moments(table)
         if impute == "em" or whiten:
+            values, _, codes = encoder._read(table, {name: name for name in encoder.inputs})
             values = encoder._standardised(values)
         if impute == "em" and (encoder.numbers or encoder.categories):
             sizes = [len(feature.labels) + 1 for feature in encoder.categories.values()]
@@ -243,9 +243,10 @@ class Encoder:
             why = "; ".join(self.describe()) or "it has only the target; if it has more columns, pass --delimiter"
             raise DataError(f"{table.name} has no column to learn from ({why}); --type COLUMN=KIND overrides a kind")
 
-    def _fit_moments(self, values: np.ndarray) -> None:
+    def _fit_moments(self, table: Table) -> None:
+        values = (x for name, feature in self.numbers.items() for x in feature.read(table, name)[0].T)
         with np.errstate(all="ignore"):
-            moments = [(known.mean(), known.std()) for known in (x[~np.isnan(x)] for x in values.T)]
+            moments = [(known.mean(), known.std()) for known in (x[~np.isnan(x)] for x in values)]
         self.mean, self.deviation = np.array(moments).reshape(-1, 2).T.copy()
         for i in np.flatnonzero(~np.isfinite(self.deviation) | (self.deviation == 0))[:1]:
             name = [part for feature in self.numbers.values() for part in feature.parts][i]

@@ -87,7 +87,7 @@ class DateFeature(NumberFeature):
 
 
 def _date_parts(days: np.ndarray) -> dict[str, np.ndarray]:
-    days = np.round(days * SECONDS_A_DAY) / SECONDS_A_DAY
+    days, rows = np.unique(np.round(days * SECONDS_A_DAY) / SECONDS_A_DAY, return_inverse=True)
     whole = np.floor(np.nan_to_num(days)).astype(np.int64)
     months = whole.astype("datetime64[D]").astype("datetime64[M]")
     parts = {
@@ -97,7 +97,7 @@ def _date_parts(days: np.ndarray) -> dict[str, np.ndarray]:
         "weekday": (whole + 3) % 7,  # 1970 began on a Thursday, and Monday is 0
         "hour": np.round(24 * (days - whole), 4),
     }
-    return {part: np.where(np.isnan(days), np.nan, values) for part, values in parts.items()}
+    return {part: np.where(np.isnan(days), np.nan, values)[rows] for part, values in parts.items()}
 
 
 def _varies(values: np.ndarray) -> bool:

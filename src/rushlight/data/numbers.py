@@ -32,6 +32,7 @@ def _plain(mark: str) -> dict[int, str | None]:
 _NUMBER = {mark: re.compile(_pattern(mark)) for mark in _OTHER}
 _PLAIN = {mark: _plain(mark) for mark in _OTHER}
 _IN_DOUBT = re.compile(r"^[^\d\n.,]{0,3}[1-9]\d{0,2}[.,]\d{3}[^\d\n.,]{0,3}$", re.MULTILINE)
+_ENOUGH = 100  # cells that nearly always prove a decimal point, if there is one
 _DIGIT = re.compile(r"\d")
 _WITH_UNIT = re.compile(r"(.{0,30}\d)\s?((?:[^\W\d_]|[/\u00b0]){1,7})")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # as East Asian keyboards type ASCII
@@ -50,13 +51,18 @@ def _floats(cells: Sequence[str]) -> np.ndarray | None:
         return None
 
 
-def plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
+def plain_numbers(cells: np.ndarray) -> np.ndarray | None:
     """The quick way, for numbers as a program writes them. None if any is not, or if a point might group thousands."""
-    values = _floats(cells)
-    if values is None:
+    try:
+        values = cells.astype(np.float64)
+    except ValueError:
         return None
-    text = "\n".join(cells)
-    return None if "_" in text or ("." in text and not _SURELY_A_POINT.search(text)) else values  # float reads 1_0
+    if (np.strings.find(cells, "_") >= 0).any():  # Python reads 1_0 as 10
+        return None
+    if _SURELY_A_POINT.search("\n".join(cells[:_ENOUGH].tolist())):
+        return values
+    pointed = cells[np.strings.find(cells, ".") >= 0].tolist()
+    return None if pointed and not _SURELY_A_POINT.search("\n".join(pointed)) else values
 
 
 def parse_numbers(cells: Sequence[str], mark: str) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .columns import Column, missing_spellings
+from .columns import TEXT, Column, missing_spellings
 from .conventions import Conventions, InDoubt
 from .dates import days_of
 from .errors import DataError, counted, listing, quoted
@@ -104,7 +104,8 @@ class Table:
             values = self._parse(name, "number", lambda x, note: self.conventions.numbers(name, x, self._rest(), note))
         else:
             values = np.full(len(column.levels), np.nan) if column.kind == "date" else column.levels.astype(np.float64)
-        values = np.where(np.isfinite(values) & ~column.absent, values, np.nan)[column.codes]
+            values[column.absent | np.isinf(values)] = np.nan
+        values = values.take(column.codes)
         for row in self.strays(name, values)[:1] if strict else ():
             raise self.bad_cell(name, row, "a number")
         return values
@@ -114,12 +115,15 @@ class Table:
         column = self.columns[name]
         if column.levels.dtype.kind == "M":
             return days_of(column.levels)[column.codes]
-        return self._parse(name, "date", lambda x, note: self.conventions.dates(name, x, hint, note))[column.codes]
+        return self._parse(name, "date", lambda x, note: self.conventions.dates(name, x.tolist(), hint, note))[
+            column.codes
+        ]
 
     def strays(self, name: str, values: np.ndarray) -> np.ndarray:
         """The rows that have something written in this column, and yet no value in `values`."""
         column = self.columns[name]
-        rows = np.flatnonzero(np.isnan(values) & ~self.missing(name))
+        rows = np.flatnonzero(np.isnan(values))
+        rows = rows[~column.absent[column.codes[rows]]]
         levels, which = np.unique(column.codes[rows], return_inverse=True)
         return rows[np.array([cell.casefold() not in PLACEHOLDERS for cell in column.spellings(levels)], bool)[which]]
 
@@ -136,9 +140,10 @@ class Table:
         column = self.columns[name]
         if kind not in column.parsed:
             values = np.full(len(column.levels), np.nan)
-            cells = column.spellings(~column.absent if column.absent.any() else slice(None))
+            texts = column.levels if column.is_text else np.array(column.spellings(), TEXT)
+            cells = texts[~column.absent] if column.absent.any() else texts
             try:
-                if cells:
+                if len(cells):
                     values[~column.absent] = parse(
                         cells, lambda text: self.note(f"{self.name}: column {name!r} {text}", f"{kind} {name}")
                     )
@@ -146,6 +151,7 @@ class Table:
                 written = self.text(name)
                 place = self.where(written.index(doubt.cell)) if doubt.cell in written else self.name
                 raise DataError(f"{place}: column {name!r} has {doubt}") from None
+            values[np.isinf(values)] = np.nan
             column.parsed[kind] = values
         return column.parsed[kind]
 

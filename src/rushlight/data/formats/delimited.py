@@ -7,7 +7,7 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,8 @@ from ..limits import LONGEST_LINE, chunk_rows
 from ..numbers import is_number
 from ..options import TableOptions
 from ..table import Table
-from .grid import Batch, Grid
+from .batches import Batch, PlainBatch, Row
+from .grid import Grid
 from .layout import SAMPLE_ROWS
 from .text import File
 
@@ -82,27 +83,36 @@ def _sniff(lines: list[str]) -> str | None:
             return None
 
 
-def _batches(name: str, lines: Iterable[str], delimiter: str, quote: str) -> Iterator[Batch]:
+def _batches(name: str, stream: Iterator[str], delimiter: str, quote: str) -> Iterator[Batch]:
+    first, widest, size = 1, 1, 8  # the size grows once the width is known
+    while lines := list(islice(stream, size)):
+        text = "".join(lines)
+        if (quote == "none" or quote not in text) and "\0" not in text and delimiter.isascii() and delimiter != " ":
+            yield PlainBatch(text if text.endswith("\n") else text + "\n", delimiter, first + np.arange(len(lines)))
+            count, width = len(lines), lines[-1].count(delimiter) + 1
+        else:  # a quoted cell may go on past these lines
+            rows, count = _rows(chain(lines, stream), len(lines), delimiter, quote, f"{name}, line", first)
+            heights = np.ones(len(rows), np.int64) if count == len(rows) else np.array(list(map(_height, rows)))
+            yield Batch(rows, first + np.cumsum(heights) - heights)
+            width = len(rows[-1])
+        widest = max(width, widest)
+        first, size = first + count, min(chunk_rows(widest), 64 * size)
+
+
+def _rows(lines: Iterable[str], most: int, delimiter: str, quote: str, place: str, first: int) -> tuple[list[Row], int]:
+    """Up to `most` rows by Python's strict reader, and how many lines they took."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     quotechar = None if quote == "none" else quote
     reader = csv.reader(lines, delimiter=delimiter, quotechar=quotechar, skipinitialspace=True, strict=True)
-    size = 8  # until the width is known
-    while True:
-        first = reader.line_num + 1
-        rows: list[list[str]] = []
-        try:
-            rows.extend(islice(reader, size))
-        except csv.Error as error:
-            raise DataError(
-                f"{name}, line {first + sum(map(_height, rows))}: {error}; look for a quotation mark that is not "
-                "closed or not at the end of its cell, or pass --quote none"
-            ) from None
-        if not rows:
-            return
-        is_flat = reader.line_num + 1 - first == len(rows)
-        heights = np.ones(len(rows), np.int64) if is_flat else np.array(list(map(_height, rows)))
-        yield Batch(rows, first + np.cumsum(heights) - heights)
-        size = min(chunk_rows(max(map(len, rows))), 64 * size)
+    rows: list[Row] = []
+    try:
+        rows.extend(islice(reader, most))
+    except csv.Error as error:
+        raise DataError(
+            f"{place} {first + sum(map(_height, rows))}: {error}; look for a quotation mark that is not "
+            "closed or not at the end of its cell, or pass --quote none"
+        ) from None
+    return rows, reader.line_num
 
 
 def _height(row: list[str]) -> int:

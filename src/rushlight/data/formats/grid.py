@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain, compress
 
 import numpy as np
 
@@ -16,26 +15,12 @@ from ..errors import DataError, counted, quoted
 from ..limits import check_size, chunk_rows
 from ..numbers import is_number
 from ..table import Table
-from .layout import SAMPLE_ROWS, Layout, Row, find_layout, is_units
+from .batches import Batch, Row
+from .layout import SAMPLE_ROWS, Layout, find_layout, is_units
 
-_LONGEST_FOOTER = 30  # rows, which are held back from each chunk until it is known that more follow
+_LONGEST_FOOTER = 30  # rows; a chunk is held back until it is known that more than these follow
 _MOST_NAMED = 5  # odd rows of one kind; the rest are counted
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
-
-
-@dataclass
-class Batch:
-    rows: list[Row]
-    lines: np.ndarray  # (rows,)
-
-    def __getitem__(self, part: slice) -> Batch:
-        return Batch(self.rows[part], self.lines[part])
-
-    def __add__(self, other: Batch) -> Batch:
-        return Batch(self.rows + other.rows, np.concatenate([self.lines, other.lines]))
-
-    def where(self, keep: np.ndarray) -> Batch:
-        return Batch(list(compress(self.rows, keep.tolist())), self.lines[keep])
 
 
 def _texts(row: Row) -> Row:
@@ -61,10 +46,11 @@ class Grid:
                 break
         layout, pending = self._start(pending, wanted)
         for batch in batches:
-            pending += batch
-            if len(pending.rows) > max(chunk_rows(layout.width), _LONGEST_FOOTER):
-                yield self._table(pending[:-_LONGEST_FOOTER], layout)
-                pending = pending[-_LONGEST_FOOTER:]
+            if 2 * len(pending) >= chunk_rows(layout.width) and len(batch) > _LONGEST_FOOTER:
+                yield self._table(pending, layout)
+                pending = batch
+            else:
+                pending += batch
         table = self._table(self._without_footer(pending, layout), layout)
         for fate, count in self.oddities.items():
             if count > _MOST_NAMED:
@@ -110,10 +96,9 @@ class Grid:
         return batch[: filled[end - 1] + 1 if filled else 0]
 
     def _table(self, batch: Batch, layout: Layout) -> Table:
-        batch = self._evened(batch, layout)
-        cells = list(chain.from_iterable(batch.rows))
         missing = missing_spellings(self.conventions.options.missing)
-        columns = [Column.of_text(cells[i :: layout.width], missing) for i in range(layout.width)]
+        while (columns := batch.columns(layout.width, missing)) is None:
+            batch = self._evened(batch, layout)
         for i in set(range(layout.width)) - set(layout.names):
             for row in np.flatnonzero((columns[i].levels != "")[columns[i].codes])[:1]:
                 raise self._too_long(batch.lines[row], batch.rows[row][i], layout)
@@ -144,14 +129,14 @@ class Grid:
                     line, f"fewer than {max(layout.names) + 1} cells, so the last ones count as missing", texts[0]
                 )
             batch.rows[i] = (row + [""] * layout.width)[: layout.width]
-        return batch if keep.all() else batch.where(keep)
+        return batch.where(keep)
 
     def _not_data(self, batch: Batch, columns: list[Column], layout: Layout) -> list[int]:
         """The rows of empty cells, and the header again where files were joined."""
         header = (layout.header or []) + [""] * layout.width
         found = []
         for fate, cells in {"blank": [""] * layout.width, "the header again": header}.items():
-            rows = np.arange(len(batch.rows) if fate == "blank" or len(_texts(header)) > 1 else 0)
+            rows = np.arange(len(batch) if fate == "blank" or len(_texts(header)) > 1 else 0)
             for column, cell in zip(columns, cells):
                 rows = rows[(column.levels == cell)[column.codes[rows]]] if len(rows) else rows
             for i in rows.tolist():

@@ -13,11 +13,11 @@ from ..errors import DataError, counted
 from ..numbers import is_number
 from ..options import TableOptions
 from ..table import PLACEHOLDERS, folded
+from .batches import Row
 
 SAMPLE_ROWS = 200
 _MOST_TITLES = 50
 _JUDGED_COLUMNS = 64  # from each end of a wide table
-Row = list[str]
 
 
 @dataclass

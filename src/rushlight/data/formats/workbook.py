@@ -15,7 +15,8 @@ from ..errors import DataError, first_line, listing
 from ..limits import check_size, chunk_rows
 from ..options import TableOptions
 from ..table import Table, folded
-from .grid import Batch, Grid
+from .batches import Batch
+from .grid import Grid
 from .text import File
 
 
