@@ -57,7 +57,13 @@ def interrupt_a_computation(name, threads):
     training, (compute, small, large) = Training(), LONG[name]
     before = training.train()
     compute(small).sum().item()
-    return interrupted(lambda: compute(large).sum().item(), threads), before, training.train()
+    kept = []  # as a notebook keeps it: the training that follows must not start to compute it again
+
+    def work():
+        kept.append(compute(large).sum())
+        kept[0].item()
+
+    return interrupted(work, threads), before, training.train()
 
 
 @pytest.mark.parametrize(("name", "threads"), [*zip(LONG, (2, 2, 1, 1))])

@@ -134,11 +134,15 @@ def _phases(steps: list[Step], inside: set[Step]) -> list[int]:
         written.update(dict.fromkeys(writes, phase))
         touched.update({array: max(phase, touched.get(array, 0)) for array in reads + writes})
         checked = max(checked, phase) if step.checks() else checked
-    needed: dict[Array, int] = {}
-    for i, step in reversed(list(enumerate(steps))):  # a fill waits until its array is needed, to hold memory briefly
-        if not step.reads() and (latest := min(needed.get(array, 0) for array in step.writes())) > phases[i]:
-            phases[i] = latest - (latest - phases[i]) % 2
-        needed.update({array: min(phases[i], needed.get(array, phases[i])) for array in step.reads() + step.writes()})
+    # A step that writes more than it reads waits until its result is needed, to hold the memory briefly.
+    written, touched = {}, {}  # now the first phases after each step
+    for i, step in reversed(list(enumerate(steps))):
+        reads, writes = set(step.reads()), set(step.writes())
+        if sum(a.size for a in writes) > sum(a.size for a in reads) and not step.checks():
+            latest = min([*(touched.get(a, 0) for a in writes), *(written[a] for a in reads if a in written)])
+            phases[i] = max(phases[i], latest - (latest - phases[i]) % 2)
+        for arrays, first in ((writes, written), (reads | writes, touched)):
+            first.update({array: min(phases[i], first.get(array, phases[i])) for array in arrays})
     return phases
 
 

@@ -9,13 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache, reduce
-from operator import add
+from operator import add, sub
 from typing import NamedTuple
 
 import numpy as np
 
 from ...graph.kinds import float32
-from ...graph.movement import WINDOWS, Region, Sliding, concatenate, cut, place, put, reshape, transpose
+from ...graph.movement import WINDOWS, Region, Sliding, concatenate, cut, is_zero_filled, place, put, reshape, transpose
 from ...graph.node import Graph, Node
 from ...graph.reduction import CONTRACT, contract, label_sizes
 from ...graph.simplify import simplify
@@ -77,6 +77,36 @@ def _padded(x: Node, m: int, overlap: int) -> Node:
     return place([x], [Region((0,) * 4, (1,) * 4, x.shape)], shape)
 
 
+def _patch_tiles(images: Node, m: int) -> Node:
+    return _into_tiles(_padded(_arranged(images, "ncxy", "nxyc"), m, 2), matrices(m).inputs, m)
+
+
+def _convolved(images: Node, kernel: Node, m: int) -> Node:
+    """(n, c, x + 2, y + 2) and (c, 3, 3, o) -> (n, x, y, o)."""
+    (n, c, height, width), o = images.shape, kernel.shape[-1]
+    taps = reshape(_into_tiles(kernel, matrices(m).taps, 3), (m + 2, m + 2, c, o))
+    products = contract(_patch_tiles(images, m), taps, ("abnxyc", "abco", "abnxyo"))
+    return cut(_from_tiles(products, matrices(m).outputs), Region((0,) * 4, (1,) * 4, (n, height - 2, width - 2, o)))
+
+
+def _kernel_gradient(images: Node, g: Node, m: int) -> Node:
+    """(n, c, x + 2, y + 2) and (n, o, x, y) -> (o, 3, 3, c).
+
+    It slides the windows over `g`, whose tiles the input's gradient needs too. The images' own tiles, which are more
+    than twice their size, then need not be kept from the forward pass.
+    """
+    inside = Region((0,) * 4, (1,) * 4, images.shape)
+    if is_zero_filled(images) and len(images.params) == 1:
+        start, step, shape = images.params[0]
+        if step == inside.step and shape[:2] == images.shape[:2] and max(map(sub, images.shape, shape)) <= 2:
+            inside = Region(start, step, shape)
+    corner = Region((0, 0, *(2 - start for start in inside.start[2:])), inside.step, g.shape)
+    padded = place([g], [corner], (*g.shape[:2], *(side + 2 for side in inside.shape[2:])))
+    tiles = _into_tiles(_padded(_arranged(cut(images, inside), "ncxy", "nxyc"), m, 0), matrices(m).outputs, m)
+    products = contract(_patch_tiles(padded, m), tiles, ("abnxyo", "abnxyc", "aboc"))
+    return _from_tiles(reshape(products, (m + 2, m + 2, g.shape[1], 1, 1, images.shape[1])), matrices(m).taps[:, ::-1])
+
+
 def _rewritten(node: Node) -> Node:
     (patches, other), (left, right, out) = node.args, node.params
     if patches.primitive is not WINDOWS or patches.params[0] != _THREE_BY_THREE or len(left) != 6 or len(right) != 4:
@@ -88,16 +118,10 @@ def _rewritten(node: Node) -> Node:
     m = (is_forward or is_gradient) and tile_size(*(sizes[label] for label in (n, x, y, c, o)))
     if not m:
         return node
-    a, g, b = matrices(m)
-    inputs = _into_tiles(_padded(_arranged(patches.args[0], "ncxy", "nxyc"), m, 2), b, m)
     if is_forward:
-        taps = _into_tiles(_arranged(other, right, c + i + j + o), g, 3)
-        products = contract(inputs, reshape(taps, (m + 2, m + 2, sizes[c], sizes[o])), ("abnxyc", "abco", "abnxyo"))
-        whole = Region((0,) * 4, (1,) * 4, tuple(sizes[label] for label in (n, x, y, o)))
-        return _arranged(cut(_from_tiles(products, a), whole), n + x + y + o, out)
-    cotangents = _into_tiles(_padded(_arranged(other, right, n + x + y + o), m, 0), a, m)
-    products = contract(inputs, cotangents, ("abnxyc", "abnxyo", "abco"))
-    return _arranged(_from_tiles(reshape(products, (m + 2, m + 2, sizes[c], 1, 1, sizes[o])), g), c + i + j + o, out)
+        convolved = _convolved(patches.args[0], _arranged(other, right, c + i + j + o), m)
+        return _arranged(convolved, n + x + y + o, out)
+    return _arranged(_kernel_gradient(patches.args[0], _arranged(other, right, n + o + x + y), m), o + i + j + c, out)
 
 
 def tile_size(batch: int, height: int, width: int, inputs: int, outputs: int) -> int:

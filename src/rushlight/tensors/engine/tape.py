@@ -149,7 +149,7 @@ class Tape:
 
     def flush(self) -> None:
         """Run what has been recorded. If this is interrupted, either all of it has run or it is still recorded,
-        except that a long training step is dropped."""
+        except that a long tape is abandoned."""
         with self.lock:
             if not self.slots:
                 self.rounds = 0
@@ -170,10 +170,11 @@ class Tape:
             except BaseException:
                 if program and outputs:
                     self._publish(program, values, outputs)
-                elif program and self.undo and program.effort > LONG_EFFORT:
+                elif program and program.effort > LONG_EFFORT:
                     self._abandon(program, values)
                 else:
                     self.slots = {value: slot for slot, value in enumerate(values)}
+                    del values  # a traceback would keep every result wanted
                 raise
         if outputs[-1] is not None:
             _roll_back(undo)

@@ -44,7 +44,8 @@ def _blend(images: Images, other: Any, factor: Any) -> Images:
     if np.min(factor) < 0:
         raise ValueError(f"the factor must not be negative, and it is {factor}")
     mixed = other + _each(factor) * (images.pixels.astype(np.result_type(images.pixels, np.float32)) - other)
-    return images.having(mixed.clip(0, images.white).astype(images.pixels.dtype))  # truncated, as PIL does
+    mixed = mixed + 0.5 if images.mode else mixed  # PIL rounds, and torchvision truncates tensors
+    return images.having(mixed.clip(0, images.white).astype(images.pixels.dtype))
 
 
 def brightness(images: Images, factor: Any) -> Images:
