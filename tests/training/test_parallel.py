@@ -29,6 +29,7 @@ needs_mpi = pytest.mark.skipif(not MPIEXEC or not find_spec("mpi4py"), reason="n
 def launch(function, *args, ranks=2, backend="numpy"):
     """The interpreter is the default, since a job that compiles nothing is over in a moment."""
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "RUSHLIGHT_BACKEND": backend}
+    environment.pop("OMP_NUM_THREADS", None)
     command = [MPIEXEC, "-n", str(ranks), sys.executable, __file__, function.__name__, *map(str, args)]
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
 
@@ -84,16 +85,16 @@ def differences(*names):
             expected = result(name, 0)
         results = world().gather(result(name, world().rank))
         found[name] = float(abs(results[0] - expected).max()), all((x == results[0]).all() for x in results)
-    return found, world().gather(rushlight.get_num_threads())
+    return found, world().gather(rushlight.get_num_threads()), available_cores()
 
 
 @needs_mpi
 @pytest.mark.parametrize(("ranks", "backend", "names"), [(3, "numpy", []), (2, "native", [*CASES][:1])])
 def test_ranks_end_with_the_weights_of_one_process_and_share_the_cores(ranks, backend, names):
-    found, threads = output(launch(differences, *names, ranks=ranks, backend=backend))
+    found, threads, cores = output(launch(differences, *names, ranks=ranks, backend=backend))
     assert list(found) == (names or list(CASES))
     assert [name for name, (distance, alike) in found.items() if not (distance < 1e-5 and alike)] == []
-    assert sum(threads) == max(ranks, available_cores())
+    assert sum(threads) == max(ranks, cores)
 
 
 @pytest.mark.parametrize(

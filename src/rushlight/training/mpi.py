@@ -54,7 +54,8 @@ class MPIRanks(Ranks):
         host = self.comm.Split_type(MPI.COMM_TYPE_SHARED)
         rivals = [rank for rank, theirs in enumerate(host.allgather(mine)) if theirs & mine]
         each, spare = divmod(settings.available_cores(), len(rivals))
-        settings.threads = settings.threads or max(1, each + (rivals.index(host.rank) < spare))
+        if settings.threads is None and not os.environ.get("OMP_NUM_THREADS"):
+            settings.threads = max(1, each + (rivals.index(host.rank) < spare))
         host.Free()
 
     def broadcast(self, item: Item) -> Item:
