@@ -16,12 +16,14 @@ from .whitened_cnn import PatchWhitening, whitened_cnn
 # Imported on first use, since `rushlight train` and `predict` seldom need them: each name and its module.
 _LAZY = {
     "Hopfield": "hopfield",
+    "KBANN": "rules",
     "LogisticRegression": "logistic",
     "McCullochPitts": "threshold_units",
     "Perceptron": "perceptron",
     "SVM": "svm",
     "lenet5": "lenet",
     "logic_network": "threshold_units",
+    "read_rules": "rules",
 }
 __all__ = [
     "BothWays",
