@@ -27,7 +27,8 @@ def adult():
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
     folder = Path(os.environ["RUSHLIGHT_DATA"], "adult")
-    train, test = (np.loadtxt(folder / name, str, delimiter=",", comments="|") for name in ("adult.data", "adult.test"))
+    files = ((folder / name).read_text().splitlines() for name in ("adult.data", "adult.test"))
+    train, test = (np.array([line.split(",") for line in lines if "," in line]) for lines in files)
     numbers, categories = [0, 2, 4, 10, 11, 12], [1, 3, 5, 6, 7, 8, 9, 13]
     encoder = make_column_transformer((StandardScaler(), numbers), (OneHotEncoder(), categories), sparse_threshold=0)
     encoder.fit(train)

@@ -181,6 +181,9 @@ def test_strings_go_in_and_come_out():
         (lambda x: "x", {}, ExportError, "returns a str"),
         (lambda x: x, {"input_names": ["a", "b"]}, ValueError, "1 name"),
         (lambda x: x, {"output_names": ["input"]}, ValueError, "a name of its own"),
+        (lambda x: x, {"dynamic_axes": {"input": [0, 1]}}, ExportError, "only the batch axis"),
+        (lambda x: x, {"dynamic_axes": {"x": [0]}}, ValueError, "dynamic_axes names"),
+        (lambda x: x, {"opset_version": 11}, ValueError, "opset 18"),
         (lambda x: x, {"batch_axes": 2}, ValueError, "batch_axes"),
         (lambda x: x, {"labels": {"output": ["a"]}}, ValueError, "int64"),
     ],
@@ -189,6 +192,11 @@ def test_what_cannot_be_exported_is_named_and_writes_nothing(model, options, err
     with pytest.raises(error, match=message):
         export(model, rl.randn(2, 3), tmp_path / "model.onnx", **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_pytorchs_arguments_name_the_batch_axis():
+    options = {"input_names": ["x", "scale"], "dynamic_axes": {"x": {1: "n"}, "output": {1: "n"}}, "opset_version": 18}
+    check(lambda x, scale: x * scale, lambda rows: (rl.randn(3, rows), rl.randn(3, 1)), **options)
 
 
 def test_fixed_shapes_allow_any_arithmetic_on_the_batch_size():

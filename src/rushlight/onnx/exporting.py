@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import nullcontext
 from typing import IO, Any
 
@@ -20,7 +20,7 @@ from ..tensors.trees import map_tree
 from ..training.stepping import mode
 from .assembly import Interface, assemble
 from .batching import HUGE_SIZES, SIZES
-from .builder import ExportError
+from .builder import OPSET, ExportError
 from .strings import Categories
 from .tracing import traced
 
@@ -37,18 +37,27 @@ def export(
     batch_axes: int | Sequence[int | None] | None = 0,
     labels: Mapping[str, Sequence[str]] | None = None,
     metadata: Mapping[str, str] | None = None,
+    dynamic_axes: Mapping[str, Collection[int]] | None = None,
+    opset_version: int | None = None,
+    export_params: bool = True,
+    do_constant_folding: bool = True,
 ) -> ModelProto:
     """Write what `model(*args)` computes, in evaluation mode, to an ONNX file that takes batches of any size.
 
     Each tensor in `args` is an input, and only its shape and type matter; other arguments are fixed. `batch_axes`
     says which axis is the batch, in all the inputs or in each, and is None for an input that has none.
     `labels` turns an output of class numbers, by name, into strings. Returns the model that it wrote.
+
+    The last four arguments are PyTorch's. `dynamic_axes` replaces `batch_axes`; runtimes fold constants as they load.
     """
+    if opset_version not in (None, OPSET) or not export_params:
+        raise ValueError(f"export writes opset {OPSET}, with the weights; leave out opset_version and export_params")
     args = args if type(args) is tuple else (args,)
     args = map_tree(lambda x: as_tensor(x) if isinstance(x, np.ndarray) else x, args)
     examples: list[Example] = []
     map_tree(lambda x: examples.append(x) if isinstance(x, Example) else None, args)
-    axes = _axes(examples, batch_axes)
+    inputs = _names("input", input_names, [""] * len(examples))
+    axes = _axes(examples, batch_axes if dynamic_axes is None else [_only(dynamic_axes, name) for name in inputs])
 
     def function(*inputs: Tensor) -> Any:
         given = iter(inputs)
@@ -56,7 +65,9 @@ def export(
 
     with mode(model, training=False) if isinstance(model, Module) else nullcontext():
         graphs, keys = _graphs(function, examples, axes)
-    inputs, outputs = _names("input", input_names, [""] * len(examples)), _names("output", output_names, keys)
+    outputs = _names("output", output_names, keys)
+    if strangers := set(dynamic_axes or ()) - {*inputs, *outputs}:
+        raise ValueError(f"dynamic_axes names {sorted(strangers)}, and the inputs are {inputs}")
     if len({*inputs, *outputs}) < len(inputs) + len(outputs):
         raise ValueError(f"each input and output needs a name of its own, and they are {inputs} and {outputs}")
     numbered = [name for name, node in zip(outputs, graphs[min(graphs)].outputs) if node.dtype is int64]
@@ -72,6 +83,12 @@ def export(
     elif f is not None:
         f.write(proto.SerializeToString())
     return proto
+
+
+def _only(dynamic_axes: Mapping[str, Collection[int]], name: str) -> int | None:
+    if len(axes := dynamic_axes.get(name, ())) > 1:
+        raise ExportError(f"only the batch axis can be free, and dynamic_axes frees {list(axes)} of {name!r}")
+    return next(iter(axes), None)
 
 
 def _axes(examples: list[Example], batch_axes: Any) -> list[int | None]:
