@@ -3,6 +3,7 @@
 import datetime
 import json
 import tracemalloc
+import zipfile
 
 import numpy as np
 import pytest
@@ -87,6 +88,24 @@ def test_a_cell_merged_down_a_column_holds_for_each_row(tmp_path):
     book["data"].merge_cells("A3:A4")
     book.save(path)
     assert read_table(path).text("town") == ["York", "York", "", "Bath"]
+
+
+def test_an_opendocument_sheet(tmp_path):
+    cells = ['"string"><text:p>x</text:p', '"float" office:value="1.5"><text:p>1,5</text:p']
+    rows = "".join(
+        f"<table:table-row><table:table-cell office:value-type={cell}></table:table-cell></table:table-row>"
+        for cell in cells
+    )
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="data">{rows}</table:table>')
+    assert read_table(tmp_path / "a.ods").numbers("x").tolist() == [1.5]
+
+
+def test_the_index_that_pandas_adds_to_parquet_is_not_a_column(tmp_path):
+    pytest.importorskip("polars").DataFrame({"x": [1], "__index_level_0__": [7]}).write_parquet(tmp_path / "a")
+    assert read_table(tmp_path / "a").names == ["x"]
 
 
 def test_nested_json_is_flattened_and_late_keys_are_kept(read):

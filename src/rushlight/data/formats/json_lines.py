@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 import numpy as np
@@ -36,11 +36,11 @@ def read_json_lines(file: File, options: TableOptions) -> Iterator[Table]:
             for line, _ in [pair for pair in batch if not isinstance(pair[1], dict)][:1]:
                 raise DataError(f'{file.name}, {unit} {line}: it is not an object such as {{"age": 30, "class": "a"}}')
             objects = [record for _, record in batch]
-            if not {str}.issuperset(map(type, chain.from_iterable(map(dict.values, objects)))):
+            if not {dict, list}.isdisjoint(map(type, chain.from_iterable(map(dict.values, objects)))):
                 objects = list(map(_flat, objects))
             names |= dict.fromkeys(chain(max(objects, key=len), *objects))  # the fullest object has the best order
             check_size(file.name, 0, len(names))
-            columns = {name: Column.of_text([record.get(name, "") for record in objects], missing) for name in names}
+            columns = {name: Column.of_text(_cells(objects, name), missing) for name in names}
             lines = np.array([line for line, _ in batch])
             yield Table(file.name, columns, lines, format=description, unit=unit, conventions=conventions)
 
@@ -55,13 +55,16 @@ def _decode(file: File, text: str, line: int) -> Any:
     raise DataError(f"{file.name}, line {place}: it is not JSON with a whole object on each line ({problem})")
 
 
-def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    cells = {}
+def _cells(objects: list[dict[str, Any]], name: str) -> list[str]:
+    values: list[Any] = list(map(dict.get, objects, repeat(name)))
+    return list(map(_WORDS.get, values, values))
+
+
+def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    cells: dict[str, Any] = {}
     for key, value in record.items():
-        if isinstance(value, str):
-            cells[prefix + key] = value
-        elif isinstance(value, dict):
+        if isinstance(value, dict):
             cells |= _flat(value, f"{prefix}{key}.")
         else:
-            cells[prefix + key] = ", ".join(map(str, value)) if isinstance(value, list) else _WORDS[value]
+            cells[prefix + key] = ", ".join(map(str, value)) if isinstance(value, list) else value
     return cells

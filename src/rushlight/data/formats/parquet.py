@@ -34,6 +34,8 @@ def read_parquet(file: File, options: TableOptions) -> Iterator[Table]:
             query = database.execute(f"SELECT {selected} FROM {_SOURCE}", path)
             while rows := query.fetchmany(chunk_rows(len(types))):
                 columns = {name: _column(types[name], cells, missing) for name, cells in zip(types, zip(*rows))}
+                # pandas stores an unnamed index last, where it would be taken for the target.
+                columns = {name: x for name, x in columns.items() if not name.startswith("__index_level_")}
                 lines = np.arange(line, line := line + len(rows))
                 yield Table(file.name, columns, lines, format="Parquet", unit="row", conventions=conventions)
     except duckdb.Error as error:

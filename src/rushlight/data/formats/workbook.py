@@ -26,10 +26,12 @@ def read_workbook(file: File, options: TableOptions) -> Iterator[Table]:
 
     try:
         with file.open() as stream:
-            book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
+            content = stream.read()
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        is_excel = b"META-INF/manifest.xml" not in content  # calamine knows only Excel's merged cells
         visible = [x.name for x in book.sheets_metadata if x.visible == calamine.SheetVisibleEnum.Visible]
         names = visible if options.sheet is None else [_find_sheet(file.name, book.sheet_names, options.sheet)]
-        sheets = [sheet for name in names if (sheet := book.get_sheet_by_name(name, load_merged_cells=True)).height]
+        sheets = [sheet for name in names if (sheet := book.get_sheet_by_name(name, load_merged_cells=is_excel)).height]
     except calamine.CalamineError as error:
         remedy = "unpack it" if file.suffix == ".zip" else "save the table alone as CSV"
         raise DataError(f"{file.name} cannot be opened as a workbook ({first_line(error)}); {remedy}") from None
@@ -40,7 +42,7 @@ def read_workbook(file: File, options: TableOptions) -> Iterator[Table]:
     grid = Grid(file.name, f"workbook, sheet {sheet.name!r}", "row", Conventions(options))
     if others := [other.name for other in sheets if other is not sheet]:
         grid.notes.append(f"{file.name}: the largest sheet, {sheet.name!r}, was read; --sheet picks {listing(others)}")
-    yield from grid.tables(_batches(sheet))
+    yield from grid.tables(_batches(sheet, sheet.merged_cell_ranges if is_excel else []))
 
 
 def _find_sheet(name: str, sheets: list[str], wanted: str | int) -> str:
@@ -52,9 +54,9 @@ def _find_sheet(name: str, sheets: list[str], wanted: str | int) -> str:
     raise DataError(f"{name} has no sheet {wanted!r}; it has {listing(sheets)}")
 
 
-def _batches(sheet: Any) -> Iterator[Batch]:
+def _batches(sheet: Any, merged: list) -> Iterator[Batch]:
     cells, (top, left) = sheet.to_python(), sheet.start
-    for (first, column), (last, right) in sheet.merged_cell_ranges or ():
+    for (first, column), (last, right) in merged:
         if column == right and first >= top and 0 <= column - left < sheet.width:  # one value for a run of rows
             for row in cells[first - top + 1 : last - top + 1]:
                 row[column - left] = cells[first - top][column - left]
