@@ -21,8 +21,8 @@ half, short, newaxis = float16, int16, None
 
 # Imported on first use, so that `import rushlight` stays quick.
 _SUBMODULES = {
-    "accelerator", "amp", "autograd", "cuda", "distributions", "func", "linalg", "models", "nn", "optim", "random",
-    "hmm", "sparse", "special", "testing", "utils", "vision",
+    "accelerator", "amp", "autograd", "cuda", "distributions", "explain", "func", "hmm", "linalg", "models", "nn",
+    "onnx", "optim", "random", "sklearn", "sparse", "special", "testing", "training", "utils", "vision",
 }  # fmt: skip
 _NAMES = {
     "autocast": ".amp",
@@ -31,6 +31,11 @@ _NAMES = {
     "load": ".serialization",
     "save": ".serialization",
     "profile": ".tensors.profiling",
+    "train": ".pipeline",
+    "Predictor": ".pipeline",
+    "tune": ".pipeline.selection.tuning",
+    "learning_curve": ".pipeline.selection.diagnosis",
+    "bias_variance": ".pipeline.selection.diagnosis",
 }
 
 _FUNCTIONAL = {

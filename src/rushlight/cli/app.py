@@ -13,6 +13,11 @@ from typer import Option
 COMMANDS = [
     "train",
     "predict",
+    "evaluate",
+    "explain",
+    "tune",
+    "diagnose",
+    "export",
     "run",
 ]
 

@@ -1,25 +1,35 @@
-"""The options that several commands share, and how each of them speaks."""
+"""The arguments that several commands share, and how each of them speaks."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 RunFolder = Annotated[str, Argument(help="A folder that `rushlight train` wrote.")]
-Decimal = StrEnum("Decimal", {"point": ".", "comma": ","})
-Data = Annotated[str, Argument(help="A CSV file of numbers, a folder of MNIST's idx files, or 'digits'.")]
-HeaderOption = Annotated[
-    bool | None, Option("--header/--no-header", help="Whether a table's first line holds names.", show_default="detect")
-]
-DecimalOption = Annotated[Decimal | None, Option(help="A table's decimal mark.", show_default="detect")]
+Data = Annotated[str, Argument(help="A table, a folder or file of images, or 'digits'.")]
+AsJson = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 
 
 def tell(line: str) -> None:
     print(line, file=sys.stderr)
+
+
+def note(line: str) -> None:
+    tell(f"Note: {line}")
+
+
+def score(metric: str, value: float) -> str:
+    return f"{value:.2%}" if metric == "accuracy" else f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:,.4g}"
+
+
+def score_line(measures: dict[str, float], interval: list[float]) -> str:
+    """Such as "accuracy 87.10% (95% interval 86.57% to 87.61%)"."""
+    metric = "accuracy" if "accuracy" in measures else "rmse"
+    value, low, high = (score(metric, x) for x in (measures[metric], *interval))
+    return f"{metric.replace('rmse', 'RMSE')} {value} (95% interval {low} to {high})"
 
 
 @contextmanager

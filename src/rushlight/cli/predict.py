@@ -1,32 +1,34 @@
 """`rushlight predict`."""
 
-import csv
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument
+from typer import Option
 
-from .common import Data, DecimalOption, HeaderOption, plain_errors, tell
+from .common import Data, RunFolder, note, plain_errors
+from .options import READING, with_options
 
 
+@with_options(READING)
 def predict(
-    folder: Annotated[str, Argument(help="A folder that `rushlight train` wrote.")],
+    folder: RunFolder,
     data: Data,
-    header: HeaderOption = None,
-    decimal: DecimalOption = None,
+    out: Annotated[str | None, Option(metavar="FILE", help="Write to this file.", show_default="print")] = None,
+    force: Annotated[bool, Option("--force", help="Replace that file if it exists.")] = False,
+    interval: Annotated[
+        float | None, Option(metavar="LEVEL", help="Add a range, or a set of labels, that is right this often: 0.9.")
+    ] = None,
+    variance: Annotated[bool, Option("--variance", help="Add the variance over the ensemble or dropout.")] = False,
+    **reading: Any,
 ) -> None:
     """Print CSV with a prediction for each row of DATA, in order."""
-    from ..data import sources
-    from ..data.table import TableOptions
     from ..pipeline import Predictor
+    from ..pipeline.predictions import new_file, write_predictions
 
     with plain_errors():
         predictor = Predictor.load(folder)
-        source = sources.read(data, "test", TableOptions(header, decimal and decimal.value))
-        for note in source.notes:
-            tell(f"Note: {note}")
-        predictions = predictor.predict(source)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, so that every label can be written
-        csv.writer(sys.stdout, lineterminator="\n").writerows([cell] for cell in ("prediction", *predictions))
+        with new_file(out, force, data) as stream:
+            write_predictions(predictor, predictor.chunks(data, note, **reading), stream, interval, variance)

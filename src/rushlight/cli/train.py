@@ -1,46 +1,67 @@
 """`rushlight train`."""
 
 import json
-from enum import StrEnum
-from typing import Annotated
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Option
 
-from .common import Data, DecimalOption, HeaderOption, plain_errors, tell
+from .common import AsJson, Data, plain_errors, score, score_line
+from .options import DATA, MODEL, READING, with_options
 
-Model = StrEnum("Model", ["auto", "mlp", "cnn"])
-Task = StrEnum("Task", ["classification", "regression"])
+Out = Annotated[str | None, Option(metavar="DIR", help="The folder for the run.", show_default="runs/NAME")]
+Force = Annotated[bool, Option("--force", help="Replace a run that is in that folder.")]
+BASELINES = {"majority": "the commonest class", "mean": "the mean", "linear": "a linear model"}
 
 
+@with_options(DATA, MODEL, READING)
 def train(
     data: Data,
-    target: Annotated[
-        str | None, Option(help="The column to predict, by name or position.", show_default="last")
-    ] = None,
-    test: Annotated[str | None, Option(help="Data to score on.", show_default="20% held out")] = None,
-    model: Annotated[Model, Option(help="auto is cnn for images like MNIST's, and otherwise mlp.")] = Model.auto,
-    task: Annotated[Task | None, Option(help="How to read the target.", show_default="detect")] = None,
-    out: Annotated[str | None, Option(help="The folder for the run.", show_default="runs/NAME")] = None,
-    force: Annotated[bool, Option("--force", help="Replace a run that is in that folder.")] = False,
-    seed: Annotated[int, Option(min=0, help="Decides the split, the first weights and the shuffling.")] = 0,
-    header: HeaderOption = None,
-    decimal: DecimalOption = None,
-    as_json: Annotated[bool, Option("--json", help="Print the result as one JSON object.")] = False,
+    out: Out = None,
+    force: Force = False,
+    resume: Annotated[bool, Option("--resume", help="Carry on with an interrupted run.")] = False,
+    cv: Annotated[str | None, Option(metavar="K|loo", help="Score by cross-validation, with K folds.")] = None,
+    no_test: Annotated[bool, Option("--no-test", help="Hold no test rows out, and give no score.")] = False,
+    report: Annotated[bool, Option(help="Whether to write report.html.")] = True,
+    as_json: AsJson = False,
+    **options: Any,
 ) -> None:
-    """Fit a model to DATA, score it on rows that it has not seen, and save it."""
+    """Fit a model to DATA, score it on rows that it has not seen, and save it with a report."""
     from .. import pipeline
-    from ..data.table import TableOptions
+    from ..data.errors import DataError
+    from ..pipeline.folders import default_folder
+    from ..training import world
 
     with plain_errors():
-        outcome = pipeline.train(
-            data, target=target, test=test, model=model.value, task=task and task.value, seed=seed, out=out,
-            force=force, options=TableOptions(header, decimal and decimal.value), tell=tell,
-        )  # fmt: skip
-    summary = outcome.summary
-    if as_json:
-        print(json.dumps(summary))
-        return
-    [(metric, value)] = summary["test"].items()
-    score = f"accuracy {value:.2%}" if metric == "accuracy" else f"RMSE {value:,.6g}"
-    print(f"Test {score} on {summary['rows']['test']:,} rows, in {summary['seconds']:.1f} s")
-    print(f"Saved in {outcome.folder}; to use it: rushlight predict {outcome.folder} DATA")
+        if no_test and options["test"] is not None:
+            raise DataError("--test and --no-test contradict each other; give one")
+        options["test"] = False if no_test else options["test"]
+        folder = world().broadcast(default_folder(data, resume) if out is None else Path(out))
+        predictor = pipeline.train(
+            data, out=folder, force=force, resume=resume, report=report, progress=True, cv=cv, **options
+        )
+    if world().leads:
+        print(json.dumps(predictor.summary) if as_json else summary_of(predictor))
+
+
+def summary_of(predictor: Any) -> str:
+    summary, metric, lines = predictor.summary, predictor.target.metric, []
+    if "cv" in summary:
+        scores = summary["cv"]["scores"]
+        spread = f"{len(scores)} folds, from {score(metric, min(scores))} to {score(metric, max(scores))}"
+        overall = (
+            score(metric, summary["cv"][metric])
+            if "test" in summary
+            else score_line(summary["cv"], summary["interval"])
+        )
+        lines.append(f"Cross-validated {overall} over {spread}")
+    if "test" in summary:
+        lines.append(f"Test {score_line(summary['test'], summary['interval'])} on {summary['rows']['test']:,} rows")
+    if "baselines" in summary:
+        others = [f"{BASELINES[name]} {score(metric, value)}" for name, value in summary["baselines"].items()]
+        lines.append("To compare: " + ", ".join(others))
+    lines.append(f"Saved in {summary['out']} after {summary['seconds']:.1f} s")
+    if predictor.report:
+        lines.append(f"Report: {Path(summary['out'], 'report.html')}")
+    return "\n".join([*lines, f"To use it: rushlight predict {shlex.quote(summary['out'])} DATA"])

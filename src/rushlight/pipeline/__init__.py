@@ -1,6 +1,6 @@
-"""A file in; a fitted predictor and its score out."""
+"""A file in; a fitted predictor and its report out."""
 
-from .job import Outcome, train
+from .job import fit_predictor, train
 from .predictor import Predictor
 
-__all__ = ["Outcome", "Predictor", "train"]
+__all__ = ["Predictor", "fit_predictor", "train"]

@@ -1,124 +1,105 @@
-"""What a network is fed, and how that is found again in another file."""
+"""What a network is fed, and how that is found again in other data."""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
+from ..data import sources
+from ..data.encoding import Encoder
 from ..data.errors import DataError
-from ..data.images import Images
+from ..data.options import TableOptions
+from ..data.reading import read_chunks
 from ..data.sources import Source
-from ..data.table import Table, listing
+from ..data.table import Table
+from .pixels import Pixels
+from .settings import Settings
+
+MOST_ENCODED = 2**31  # numbers at one time, which take 8 GiB
 
 
 @dataclass
 class Columns:
-    """Columns of numbers. They are matched by name if both files have a header, and otherwise by position."""
+    """A table's rows as a matrix: numbers, indicators of missing values, categories one-hot, and n-grams."""
 
-    names: list[str]  # in the training file's order, the target included
-    target: str
-    has_header: bool
+    encoder: Encoder
+
+    kind: ClassVar[str] = "columns"
+
+    @classmethod
+    def learn(cls, training: Table, target: str, settings: Settings) -> Columns:
+        types: dict[Any, str] = dict(settings.types)
+        if settings.group is not None:  # test rows come from other groups, so knowing these would be no help
+            types = {settings.group: "identifier"} | types
+        options: dict[str, Any] = {"drop": settings.drop, "impute": settings.impute, "whiten": settings.whiten}
+        return cls(Encoder.fit(training, target, types=types, **options))
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (len(self.names) - 1,)
+        return (len(self.encoder.matrix_names),)
 
-    def read(self, source: Source) -> np.ndarray:
-        table = self._table(source)
-        found = self._match(table)
-        missing = [name for name in self.names if name not in found and name != self.target]
-        if missing:
-            raise DataError(f"{table.name} lacks the column{'s' * (len(missing) > 1)} {listing(missing)}")
-        return table.numbers([found[name] for name in self.names if name != self.target])
+    def encode(self, source: Source) -> np.ndarray:
+        if len(source) * self.shape[0] > MOST_ENCODED:
+            raise DataError(
+                f"{len(source):,} rows of {source.name} would become {self.shape[0]:,} numbers each, and the limit is "
+                f"{MOST_ENCODED:,} in all; use fewer rows, or --drop the columns of text or with many categories"
+            )
+        return self.encoder.matrix(self.encoder.transform(_table(source)))
 
-    def answers(self, source: Source) -> Table:
-        """The target column alone."""
-        table = self._table(source)
-        found = self._match(table)
-        if self.target not in found:
-            raise DataError(f"{table.name} lacks the target column {self.target!r}, so it cannot be scored")
-        return table.only(found[self.target])
+    def answers(self, source: Source) -> tuple[Table, str]:
+        """A table with the target, and the name of its column."""
+        table = _table(source)
+        if (name := self.encoder.target_in(table)) is None:
+            raise DataError(f"{table.name} lacks the target column {self.encoder.schema.target!r}, so it has no score")
+        return table, name
 
-    def moments(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return x.mean(0), np.where(np.ptp(x, axis=0) > 0, x.std(0), 1.0)
+    def identifiers(self, source: Source) -> dict[str, list[str]]:
+        return self.encoder.identifiers(_table(source))
 
-    def _table(self, source: Source) -> Table:
-        if not isinstance(source, Table):
-            raise DataError(f"{source.name} holds images, and this model takes a table")
-        return source
+    def places(self) -> dict[str, list[int]]:
+        """The features that come from each column. PCA mixes the numbers, so its components stand in for them."""
+        encoder = self.encoder
+        flags = len(encoder.number_names)
+        starts = np.cumsum([flags + len(encoder.flag_names), *(size - 1 for size in encoder.sizes)]).tolist()
+        places = {name: [i] for i, name in enumerate(encoder.number_names) if encoder.whiten == "pca"}
+        for name, span in encoder.spans.items():
+            one_hot = [i for code in span["codes"] for i in range(starts[code], starts[code + 1])]
+            shifted = [flags + i for i in span["flags"]] + [starts[-1] + i for i in span["words"]]
+            if features := span["numbers"] + shifted + one_hot:
+                places[name] = features
+        return places
 
-    def _match(self, table: Table) -> dict[str, str]:
-        """The table's name for each of our columns that it has."""
-        if self.has_header and table.has_header:
-            by_case = {name.casefold(): name for name in table.columns if name not in self.names}
-            found = {name: name if name in table.columns else by_case.get(name.casefold()) for name in self.names}
-            return {ours: theirs for ours, theirs in found.items() if theirs is not None}
-        for names in (self.names, [name for name in self.names if name != self.target]):
-            if len(names) == len(table.columns):
-                return dict(zip(names, table.columns))
-        raise DataError(
-            f"{table.name} has {len(table.columns)} columns, and without headers to match them by it needs "
-            f"{len(self.names) - 1}, or {len(self.names)} with the target"
-        )
+    def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        return self.encoder.state()
 
-
-@dataclass
-class Pixels:
-    """Images of one size. A table will do too: a column for each pixel, row by row, and perhaps the label last."""
-
-    shape: tuple[int, ...]  # (channels, height, width)
-
-    def __post_init__(self) -> None:
-        self.shape = tuple(self.shape)
-
-    def read(self, source: Source) -> np.ndarray:
-        wanted = " x ".join(map(str, self.shape[1:]))
-        if isinstance(source, Table):
-            names = [name for name in source.columns if name != self._label(source)]
-            if len(names) != math.prod(self.shape):
-                raise DataError(
-                    f"{source.name} has {len(source.columns)} columns, and this model takes {wanted} pixels"
-                )
-            return source.numbers(names).astype(np.float32).reshape(-1, *self.shape)
-        if source.pixels.shape[1:] != self.shape:
-            found = " x ".join(map(str, source.pixels.shape[2:]))
-            raise DataError(f"the images in {source.name} are {found}, and this model takes {wanted}")
-        return source.pixels
-
-    def answers(self, source: Source) -> Table:
-        """The labels, as a table of one column."""
-        if isinstance(source, Images) and source.labels is not None:
-            labels = list(map(str, source.labels.tolist()))
-            return Table(source.name, {"label": labels}, list(range(1, len(labels) + 1)), True, ".", [])
-        if isinstance(source, Table) and (label := self._label(source)) is not None:
-            return source.only(label)
-        raise DataError(f"{source.name} has no labels; those of X-images-idx3-ubyte belong in X-labels-idx1-ubyte")
-
-    def moments(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Over all pixels of about a thousand images, which is exact enough."""
-        sample = x[:: len(x) // 1000 + 1].astype(np.float32)
-        return np.array(sample.mean()), np.array(sample.std() or 1, np.float32)
-
-    def _label(self, table: Table) -> str | None:
-        if len(table.columns) != math.prod(self.shape) + 1:
-            return None
-        return next((name for name in table.columns if name.casefold() in ("label", "target")), list(table.columns)[-1])
+    @classmethod
+    def from_state(cls, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Columns:
+        return cls(Encoder.from_state(description, arrays))
 
 
 Inputs = Columns | Pixels
-INPUTS: dict[str, type[Inputs]] = {"columns": Columns, "pixels": Pixels}
+INPUTS: dict[str, type[Inputs]] = {Columns.kind: Columns, Pixels.kind: Pixels}
 
 
-def inputs_of(source: Source, target: str | int | None) -> Inputs:
-    if isinstance(source, Images):
-        if target is not None:
-            raise DataError(f"--target chooses a column of a table, and {source.name} holds images with their labels")
-        return Pixels(source.pixels.shape[1:])
-    if len(source.columns) < 2:
-        raise DataError(
-            f"{source.name} has one column; it needs inputs and a target, separated by commas, semicolons or tabs"
-        )
-    name = list(source.columns)[-1] if target is None else source.find(target)
-    return Columns(list(source.columns), name, source.has_header)
+def read(data: Any, part: str, inputs: Inputs, options: TableOptions) -> Source:
+    """More data like that which `inputs` was learnt from. Of images that are cut into parts, this reads `part`."""
+    if isinstance(inputs, Pixels):
+        return sources.read(data, part, options, inputs.shape)
+    return _table(sources.read(data, part, inputs.encoder.options(options)))
+
+
+def chunks(data: Any, inputs: Inputs, options: TableOptions) -> Iterator[Source]:
+    """The same as `read`, but a table comes a part at a time."""
+    if sources.is_table(data):
+        yield from read_chunks(data, inputs.encoder.options(options) if inputs.encoder else options)
+    else:
+        yield read(data, "test", inputs, options)
+
+
+def _table(source: Source) -> Table:
+    if not isinstance(source, Table):
+        raise DataError(f"{source.name} holds images, and this model takes a table")
+    return source

@@ -1,138 +1,166 @@
-"""The whole job: read, split, fit, score and save."""
+"""The whole job: read, split, fit, score, report and save."""
 
 from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from itertools import count
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..data import sources
-from ..data.errors import DataError
-from ..data.sources import Location, Source
-from ..data.splitting import hold_out
-from ..data.table import Table, TableOptions
-from ..optim import AdamW
-from ..optim.lr_scheduler import OneCycleLR
-from ..tensors import manual_seed, tensor
-from ..training import fit
-from ..training.fitting import History
-from ..training.stepping import native_code
-from .first_recipes import Recipe, recipe_for
-from .inputs import Inputs, Pixels, inputs_of
-from .predictor import DESCRIPTION, Predictor
-from .targets import Classes, Target, target_of
+from ..data.errors import DataError, counted, listing
+from ..data.table import Table
+from ..training import world
+from . import folders
+from .assessment import Assessment
+from .examples import Examples
+from .findings import Findings
+from .leaks import giveaways
+from .predictor import Predictor
+from .selection.validation import cross_validated
+from .settings import Settings
+from .study import Prepared, Study
+from .voice import Voice
 
-TEST_SHARE, TUNE_SHARE, MOST_TUNE_ROWS = 0.2, 0.1, 2400
-FEWEST_ROWS = 10
-Arrays = tuple[np.ndarray, np.ndarray]  # x and y
-
-
-@dataclass
-class Outcome:
-    predictor: Predictor
-    folder: Path
-    summary: dict[str, Any]  # what `rushlight train --json` prints
+CHECKED_ROWS = 50_000  # at a time
 
 
 def train(
-    data: Location, *, target: str | int | None = None, test: Location | None = None, model: str = "auto",
-    task: str | None = None, seed: int = 0, out: Location | None = None, force: bool = False,
-    options: TableOptions | None = None, tell: Callable[[str], Any] | None = None,
-) -> Outcome:  # fmt: skip
-    """Fit a model to `data` and save it in `out`. With `tell`, that gets each choice made, and progress is shown."""
-    start, progress = time.perf_counter(), tell is not None
-    tell, options = tell or (lambda line: None), options or TableOptions()
-    folder = _free_folder(data) if out is None else Path(out)
-    _check_writable(folder, force)
-    if test is None and sources.has_own_test_set(data):
-        test = data
+    data: Any, target: str | int | None = None, *, out: str | os.PathLike[str] | None = None, force: bool = False,
+    resume: bool = False, report: bool = True, progress: bool = False, **options: Any,
+) -> Predictor:  # fmt: skip
+    """Fit a model to `data`, and score it on rows that it has not seen.
 
-    source = sources.read(data, "train", options)
-    if len(source) < FEWEST_ROWS:
-        raise DataError(f"{source.name} has {len(source)} rows, and training needs at least {FEWEST_ROWS}")
-    inputs = inputs_of(source, target)
-    answers = inputs.answers(source)
-    goal = target_of(answers, task or (Classes.task if isinstance(inputs, Pixels) else None))
-    rest = _arrays(source, answers, inputs, goal, tell)
-    del source, answers
-    random = np.random.default_rng(seed)
-    if test is None:
-        rest, testing = _split(rest, goal, TEST_SHARE, random)
-    else:
-        source = sources.read(test, "test", options)
-        testing = _arrays(source, inputs.answers(source), inputs, goal, tell)
-    training, tuning = _split(rest, goal, min(TUNE_SHARE, MOST_TUNE_ROWS / len(rest[0])), random)
-    del rest
-    rows = {"train": len(training[0]), "tune": len(tuning[0]), "test": len(testing[0])}
-
-    recipe = recipe_for(model, inputs.shape, rows["train"])
-    what = "the label" if isinstance(inputs, Pixels) else f"column {inputs.target!r}"
-    tell(f"Task: {goal.task} of {what}" + (f", {goal.outputs} classes" if isinstance(goal, Classes) else ""))
-    tell("Rows: " + ", ".join(f"{size:,} to {use}" for use, size in rows.items()))
-    tell(f"Model: {recipe.network['kind']}, {recipe.epochs} epochs")
-    with native_code():
-        manual_seed(seed)
-        predictor, history = fit_recipe(recipe, inputs, goal, training, tuning, progress)
-        held_out = {"tune": tuning, "test": testing}
-        scores = {use: predictor.target.score(predictor.outputs(x), y) for use, (x, y) in held_out.items()}
-
-    summary = {"task": goal.task, "model": recipe.network["kind"], "rows": rows, **scores, "out": str(folder)}
-    summary["seconds"] = round(time.perf_counter() - start, 3)
-    settings = {name: value for name, value in asdict(recipe).items() if name != "network"}
-    predictor.save(folder, {"training": {"seed": seed, **settings}, "summary": summary, "history": history})
-    return Outcome(predictor, folder, summary)
+    `data` is the path of a table or of images, a pandas or Polars frame, or a dict of columns. The `options` are those
+    of `rushlight train`, with underscores for dashes. Nothing is written unless `out` names a folder for the run.
+    With `progress`, each choice and note is printed on standard error; otherwise each note is a warning.
+    """
+    settings = Settings.of(target=target, **options)
+    job = Job(None if out is None else Path(out), force, resume, report, Voice(progress))
+    return job.run(Study.of(data, settings, job.voice.note))
 
 
-def fit_recipe(
-    recipe: Recipe, inputs: Inputs, goal: Target, training: Arrays, tuning: Arrays, progress: bool
-) -> tuple[Predictor, History]:
-    """Everything is learnt from the training rows; the tuning rows choose the epoch whose weights are kept."""
-    goal = goal.fitted(training[1])
-    with np.errstate(all="ignore"):  # values that overflow here end as a loss that is not finite
-        predictor = Predictor(inputs, goal, recipe.network, [tensor(x) for x in inputs.moments(training[0])])
-    optimizer = AdamW(predictor.model.parameters(), recipe.lr, (0.9, recipe.beta2), weight_decay=recipe.weight_decay)
-    steps = recipe.epochs * (len(training[0]) // recipe.batch_size)
-    data, validation = ((tensor(x), tensor(goal.encode(y))) for x, y in (training, tuning))
-    history = fit(
-        predictor.model, data, validation=validation, loss=goal.loss(recipe.label_smoothing), optimizer=optimizer,
-        scheduler=OneCycleLR(optimizer, recipe.lr, steps), epochs=recipe.epochs, batch_size=recipe.batch_size,
-        drop_last=True, progress=progress,
-    )  # fmt: skip
-    return predictor, history
+def fit_predictor(data: Any, target: str | int | None = None, **options: Any) -> Predictor:
+    """`train` with nothing but the fitting: no test rows, no report, no notes, and as few as two rows."""
+    study = Study.of(data, Settings.of(target=target, **options), lambda note: None, fewest_rows=2)
+    return study.learn(study.prepare(study.examples))
 
 
-def _arrays(source: Source, answers: Table, inputs: Inputs, goal: Target, tell: Callable[[str], Any]) -> Arrays:
-    try:
-        return inputs.read(source), goal.read(answers)
-    finally:  # a note often explains an error
-        for note in source.notes + answers.notes:
-            tell(f"Note: {note}")
+@dataclass
+class Job:
+    """Where the results go. Of several ranks, only the first writes."""
+
+    folder: Path | None
+    force: bool
+    resume: bool
+    report: bool
+    voice: Voice
+    is_searching: bool = False  # a search starts its last training afresh, whatever an earlier one left
+    start: float = field(default_factory=time.perf_counter)
+
+    def __post_init__(self) -> None:
+        if self.resume and self.folder is None:
+            raise DataError("resume carries on from the checkpoint in a run folder; pass out= too")
+        if self.folder and world().leads:
+            folders.check_free(self.folder, self.force, self.resume or self.is_searching)
+
+    def run(self, study: Study, **more: Any) -> Predictor:
+        """`more` joins the summary."""
+        settings, say = study.settings, self.voice.say
+        examples, test = study.set_test_rows_aside()
+        prepared = study.prepare(examples)
+        kind, recipe = prepared.recipe(settings.model, settings.chosen)
+        study.note(*prepared.notes)
+        test = _checked_test_rows(study, prepared, test)
+        sizes = {"train": len(prepared.training[0]), "tune": len(prepared.tuning[0]), "test": len(test or ())}
+        for line in _choices(study, prepared, sizes):
+            say(line)
+        _point_out_giveaways(study, examples, prepared)
+        say(f"Model: {kind}, {counted(recipe.epochs, 'epoch')}" + f", {settings.bag} times over" * (settings.bag > 1))
+
+        with self._checkpoints():
+            assessment, scores = None, {}
+            if settings.cv:
+                assessment, scores["cv"] = cross_validated(study, examples, self.report and not test, say, self.folder)
+            saving = None if self.folder is None else (self.folder, 0)
+            predictor = prepared.learn(kind, recipe, settings.seed, settings.bag, self.voice.progress, saving)
+            if test:
+                assessment = Assessment.of(predictor, prepared, test, self.report)
+                scores["test"] = predictor.target.measures(assessment.answers, test.y)
+            summary = {"task": predictor.task, "model": kind, "rows": sizes, "tune": predictor.record.pop("tune", {})}
+            summary |= scores | (assessment.comparison(predictor.target) if assessment else {}) | more
+            summary |= {"out": self.folder and str(self.folder), "seconds": round(time.perf_counter() - self.start, 3)}
+            predictor.record |= {"summary": summary, **study.record()}
+            if world().leads:
+                self._write(predictor, study, assessment, test or examples)
+        return predictor
+
+    def _write(self, predictor: Predictor, study: Study, assessment: Assessment | None, scored: Examples) -> None:
+        if self.report and assessment:
+            from .report import render
+
+            predictor.report = render(Findings.of(predictor, study, assessment, scored))
+        if self.folder:
+            predictor.save(self.folder, self.force)
+            if (exported := self.folder / folders.EXPORT).exists():
+                self.voice.note(f"{exported} is of an earlier model; export again with --force")
+
+    @contextmanager
+    def _checkpoints(self) -> Iterator[None]:
+        """Checkpoints outlast an interruption, but neither success nor a failure that resuming would only repeat."""
+        if self.folder is None or not world().leads:
+            yield
+            return
+        if not self.resume:
+            folders.remove_checkpoints(self.folder)
+        with folders.tidied(self.folder):
+            try:
+                yield
+            except FloatingPointError:
+                folders.remove_checkpoints(self.folder)
+                raise
+            except ValueError as error:
+                if not (self.resume and "checkpoint" in str(error)):
+                    raise
+                cause = str(error).partition(";")[0].partition("\n")[0]
+                raise DataError(
+                    f"{cause}; resume with the same data and options, or start again with --force"
+                ) from None
+        folders.remove_checkpoints(self.folder)
 
 
-def _split(arrays: Arrays, goal: Target, share: float, random: np.random.Generator) -> tuple[Arrays, Arrays]:
-    x, y = arrays
-    kept, held = hold_out(goal.strata(y), share, random)
-    if not len(held):
-        raise DataError("too few rows share a class for any to be held out; choose another column with --target")
-    return (x[kept], y[kept]), (x[held], y[held])
+def _checked_test_rows(study: Study, prepared: Prepared, test: Examples | None) -> Examples | None:
+    """Read and encode them before training, so that a fault in them costs no work."""
+    if study.own("test") is not None:
+        test = study.read_own("test", prepared.inputs)
+    if test is not None:
+        try:
+            for rows in np.array_split(np.arange(len(test)), len(test) // CHECKED_ROWS + 1):
+                prepared.inputs.encode(test.source.take(rows))
+        finally:
+            study.note(*test.source.notes)
+    return test
 
 
-def _free_folder(data: Location) -> Path:
-    name = Path(os.path.abspath(data)).name.lstrip(".").partition(".")[0] or "run"
-    folders = (Path("runs", name if i == 1 else f"{name}-{i}") for i in count(1))
-    return next(folder for folder in folders if not folder.exists())
+def _choices(study: Study, prepared: Prepared, sizes: dict[str, int]) -> Iterator[str]:
+    source, target, encoder = study.examples.source, prepared.target, prepared.inputs.encoder
+    if isinstance(source, Table) and source.format:
+        yield f"Read: {source.format}"
+    classes = f", {target.outputs:,} classes: {listing(target.labels, 5)}" if target.labels else ""
+    yield f"Task: {target.task} of " + (f"column {target.name!r}" if encoder else "the label") + classes
+    if encoder:
+        yield from ("Columns:", *(f"  {line}" for line in encoder.describe()))
+    yield "Rows: " + ", ".join(f"{size:,} to {use}" for use, size in sizes.items() if size)
 
 
-def _check_writable(folder: Path, force: bool) -> None:
-    """Before training, so that no work is lost."""
-    if (folder / DESCRIPTION).exists() and not force:
-        raise DataError(f"{folder} already holds a run; choose another --out, or replace it with --force")
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise DataError(f"cannot save the run in {folder}: {nearest} is not a folder that can be written to")
+def _point_out_giveaways(study: Study, examples: Examples, prepared: Prepared) -> None:
+    if prepared.inputs.encoder and (names := giveaways(examples, prepared.inputs.encoder)):
+        subject = f"column {listing(names)} alone" if len(names) == 1 else f"each of {listing(names)} alone"
+        study.note(
+            f"{subject} gives {prepared.target.name!r} away almost perfectly. If it is not known at the time of a "
+            "prediction, the score is too good to be true; leave it out with --drop"
+        )

@@ -1,90 +1,226 @@
-"""A trained network with all that it needs to read new data, and the run folder that stores them."""
+"""A trained network with all that it needs to read new data."""
 
 from __future__ import annotations
 
+import io
 import json
-from collections import OrderedDict
-from collections.abc import Callable
-from dataclasses import asdict
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .. import models, nn
-from ..data.errors import DataError
-from ..data.sources import Location, Source
+from .. import nn
+from ..data.errors import DataError, first_line
+from ..data.sources import Source
+from ..models.bagging import bag
+from ..random import fork_rng
 from ..serialization import load, save
-from ..serialization.atomic import write_atomically
-from ..tensors import Tensor, no_grad, tensor
-from .inputs import INPUTS, Inputs
-from .targets import TARGETS, Target
+from ..tensors import Tensor, tensor
+from . import folders, networks
+from .examples import read_examples
+from .inputs import INPUTS, Inputs, chunks
+from .recipes import Problem, Recipe, recipe_class
+from .settings import Settings
+from .targets import TARGETS, Classes, Target
+from .uncertainty import conformal_bound
+from .voice import Tell, warn
 
 FORMAT_VERSION = 1
-DESCRIPTION, WEIGHTS = "run.json", "weights.safetensors"
-NETWORKS: dict[str, Callable[..., nn.Module]] = {"mlp": models.mlp, "cnn": models.cnn}
-BATCH_SIZE = 256
 
 
+class Answering(nn.Module):
+    """A network followed by what turns its outputs into probabilities, or into the target's units."""
+
+    def __init__(self, network: nn.Module, target: Target) -> None:
+        super().__init__()
+        self.network, self.target = network, target
+
+    def forward(self, input: Tensor) -> Tensor:
+        return self.target.answers(self.network(input))
+
+
+@dataclass(eq=False, repr=False)
 class Predictor:
-    """`network` names one of `NETWORKS` under "kind", with its arguments; `moments` standardise the inputs."""
+    """What `rushlight.train` returns. Its methods take a path, a frame or a dict of columns, and a reader's options."""
 
-    def __init__(self, inputs: Inputs, target: Target, network: dict[str, Any], moments: list[Tensor]) -> None:
-        self.inputs, self.target, self.network = inputs, target, network
-        arguments = dict(network)
-        body = NETWORKS[arguments.pop("kind")](inputs.shape, target.outputs, **arguments)
-        self.model = nn.Sequential(OrderedDict(scaling=models.Standardise(*moments), network=body)).eval()
+    inputs: Inputs
+    target: Target
+    kind: str  # of model, as --model names it
+    recipe: Recipe
+    network: nn.Module
+    bag: int = 1
+    errors: np.ndarray = field(default_factory=lambda: np.zeros(0))  # on the tuning rows, sorted
+    record: dict[str, Any] = field(default_factory=dict)  # how it was made; predicting does not need this
+    report: str | None = None  # as HTML
 
-    def predict(self, source: Source) -> list[Any]:
-        """A label or a number for each row, in order."""
-        return self.target.decode(self.outputs(self.inputs.read(source)))
+    def __repr__(self) -> str:
+        return f"<Predictor of {self.target.name!r}: {self.task} by {self.kind}>"
 
-    @no_grad()
+    @property
+    def task(self) -> str:
+        return self.target.task
+
+    @property
+    def labels(self) -> list[str] | None:
+        """The classes, in the order of `predict_proba`'s columns."""
+        return self.target.labels
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What `rushlight train --json` prints."""
+        return self.record.get("summary", {})
+
+    @property
+    def model(self) -> nn.Module:
+        """From what `encode` gives to probabilities (rows, classes), or to values (rows, 1)."""
+        return Answering(self.network, self.target).eval()
+
+    def predict(self, data: Any, **reading: Any) -> np.ndarray:
+        """A label or a value for each row. Labels are text as it was written, or numbers if the source held numbers."""
+        written = self._each_chunk(lambda source: self.target.written(self.answers_for(source)), data, reading)
+        if isinstance(self.target, Classes) and self.target.numbered:
+            return written.astype(np.int64 if all(x.lstrip("-").isdecimal() for x in self.target.labels) else float)
+        return written
+
+    def predict_proba(self, data: Any, **reading: Any) -> np.ndarray:
+        """Calibrated probabilities, of shape (rows, classes)."""
+        if self.labels is None:
+            raise DataError(f"{self.target.name!r} is a quantity, which has no probabilities; `interval` gives a range")
+        return self._each_chunk(self.answers_for, data, reading)
+
+    def interval(self, data: Any, level: float = 0.9, **reading: Any) -> np.ndarray:
+        """What holds the truth for a share `level` of rows: (rows, 2) bounds, or (rows, classes) of true and false."""
+        return self._each_chunk(lambda source: self.around(self.answers_for(source), level), data, reading)
+
+    def variance(self, data: Any, source: str | None = None, **reading: Any) -> np.ndarray:
+        """Of each value (rows,) or probability (rows, classes), among the "ensemble" or over masks of "dropout"."""
+        spread = self._each_chunk(lambda rows: self.variance_for(rows, source), data, reading)
+        return spread[:, 0] if self.labels is None else spread
+
+    def encode(self, data: Any, **reading: Any) -> np.ndarray:
+        """The rows as the network takes them."""
+        return self._each_chunk(self.inputs.encode, data, reading)
+
+    def evaluate(self, data: Any, *, tell: Tell = warn, **reading: Any) -> dict[str, Any]:
+        """The scores on rows that have the target, with the 95% interval of the first."""
+        examples = read_examples(data, "test", Settings.of(**reading), self.inputs, self.target)
+        answers = self.answers_for(examples.source)
+        for note in examples.source.notes:
+            tell(note)
+        interval = list(self.target.interval(answers, examples.y))
+        return {"rows": len(examples), **self.target.measures(answers, examples.y), "interval": interval}
+
+    def chunks(self, data: Any, tell: Tell = warn, **reading: Any) -> Iterator[Source]:
+        """The rows of `data` a part at a time. The notes on each part are told once the caller has used it."""
+        for source in chunks(data, self.inputs, Settings.of(**reading).reading):
+            yield source
+            for note in source.notes:
+                tell(note)
+
+    def calibrate(self, x: np.ndarray, y: np.ndarray) -> None:
+        """Fit the temperature and measure the errors that intervals rest on, from encoded rows not trained on."""
+        outputs = self.outputs(x)
+        if not np.isfinite(outputs).all():
+            raise FloatingPointError("the model's outputs are not finite; lower the learning rate with --lr")
+        self.target = self.target.calibrated(outputs, y)
+        answers = self._answers(outputs)
+        self.errors, self.record["tune"] = np.sort(self.target.errors(answers, y)), self.target.measures(answers, y)
+
     def outputs(self, x: np.ndarray) -> np.ndarray:
-        """The network's outputs, of shape (rows, outputs)."""
-        size = min(len(x), BATCH_SIZE)
-        outputs = np.empty((len(x), self.target.outputs), np.float32)
-        for start in range(0, len(x), size):
-            start = min(start, len(x) - size)  # the last batch overlaps the one before, so that all have one shape
-            outputs[start : start + size] = self.model(tensor(x[start : start + size])).numpy()
-        for row in np.flatnonzero(~np.isfinite(outputs).all(1))[:1]:
-            raise DataError(f"row {row + 1} has values so far from the training data that the model overflows")
-        return outputs
+        """The network's own outputs for encoded rows."""
+        return networks.in_batches(self.network.eval(), x)
 
-    def save(self, folder: Path, record: dict[str, Any]) -> None:
-        """Write the run folder. `record` says how the model was made; loading does not need it."""
-        kind = next(name for name, cls in INPUTS.items() if isinstance(self.inputs, cls))
+    def answers(self, x: np.ndarray) -> np.ndarray:
+        """For encoded rows, probabilities (rows, classes) or values (rows, 1)."""
+        return self._answers(self.outputs(x))
+
+    def _answers(self, outputs: np.ndarray) -> np.ndarray:
+        return self.target.answers(tensor(outputs)).numpy().copy()
+
+    def answers_for(self, source: Source) -> np.ndarray:
+        answers = np.concatenate([self.answers(x) for x in self._blocks(source)])
+        for row in np.flatnonzero(~np.isfinite(answers).all(1))[:1]:
+            place = source.where(row) if hasattr(source, "where") else f"{source.name}, image {row + 1}"
+            raise DataError(f"{place}: its values are so far from the training data that the model overflows")
+        return answers
+
+    def variance_for(self, rows: Source, source: str | None) -> np.ndarray:
+        parts = [networks.variance(self.network, self.target.answers, x, source) for x in self._blocks(rows)]
+        return np.concatenate(parts)
+
+    def around(self, answers: np.ndarray, level: float) -> np.ndarray:
+        """The conformal interval, or set of classes, for each of these answers."""
+        bound = conformal_bound(self.errors, level)
+        if self.labels is None:
+            return np.stack([self.target.written(answers - bound), self.target.written(answers + bound)], 1)
+        return (1 - answers.astype(np.float64) <= bound) | (answers == answers.max(1, keepdims=True))
+
+    def _blocks(self, source: Source) -> Iterator[np.ndarray]:
+        """Encoded rows can be far wider than the table, so only some millions of numbers are made at a time."""
+        size = max(networks.BATCH_SIZE, 2**24 // int(np.prod(self.inputs.shape)))
+        if len(source) <= size:
+            yield self.inputs.encode(source)
+            return
+        for rows in np.array_split(np.arange(len(source)), -(-len(source) // size)):
+            yield self.inputs.encode(source.take(rows))
+
+    def _each_chunk(self, function: Callable[[Source], np.ndarray], data: Any, reading: dict[str, Any]) -> np.ndarray:
+        return np.concatenate([function(source) for source in self.chunks(data, **reading)])
+
+    def save(self, folder: str | os.PathLike[str], force: bool = False) -> None:
+        """Write a run folder. One that is already there is replaced only with `force`; other files are left alone."""
+        folders.check_free(Path(folder), force, resume=True)
+        inputs, arrays = self.inputs.state()
+        weights = io.BytesIO()
+        save({"network": self.network.state_dict(), "inputs": arrays, "errors": self.errors}, weights)
         description = {
             "format": FORMAT_VERSION,
-            "inputs": {"kind": kind, **asdict(self.inputs)},
-            "target": {"kind": self.target.task, **asdict(self.target)},
-            "network": self.network,
-            **record,
+            "weights": zlib.crc32(weights.getbuffer()),
+            "inputs": {"kind": self.inputs.kind, **inputs},
+            "target": {"kind": self.task, **asdict(self.target)},
+            "model": {"kind": self.kind, "bag": self.bag, **asdict(self.recipe)},
+            **self.record,
         }
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / DESCRIPTION).unlink(missing_ok=True)  # a crash must not leave new weights under an old description
-        save(self.model.state_dict(), folder / WEIGHTS)
-        write_atomically(folder / DESCRIPTION, json.dumps(description, indent=1, ensure_ascii=False).encode() + b"\n")
+        text = {folders.DESCRIPTION: json.dumps(description, indent=1, ensure_ascii=False) + "\n"}
+        text |= {} if self.report is None else {folders.REPORT: self.report}
+        files = {name: content.encode(errors="backslashreplace") for name, content in text.items()}
+        folders.write_run(Path(folder), {folders.WEIGHTS: weights.getvalue(), **files})
 
     @classmethod
-    def load(cls, location: Location) -> Predictor:
-        folder = Path(location)
-        if not (folder / DESCRIPTION).is_file():
-            raise DataError(f"{folder} is not a run folder: it has no {DESCRIPTION}; `rushlight train` makes one")
+    def load(cls, folder: str | os.PathLike[str]) -> Predictor:
+        folder = Path(folder)
+        if not (folder / folders.DESCRIPTION).is_file():
+            unfinished = folder.is_dir() and folders.checkpoints(folder)
+            remedy = "finish it with `rushlight train --resume`" if unfinished else "`rushlight train` makes one"
+            raise DataError(f"{folder} is not a run folder: it has no {folders.DESCRIPTION}; {remedy}")
         try:
-            description = json.loads((folder / DESCRIPTION).read_bytes())
-            if description["format"] > FORMAT_VERSION:
+            description = json.loads((folder / folders.DESCRIPTION).read_bytes())
+            if (version := description.pop("format")) > FORMAT_VERSION:
                 raise DataError(
-                    f"{folder} is in run format {description['format']}, and this Rushlight reads up to "
-                    f"{FORMAT_VERSION}; upgrade it"
+                    f"{folder} is in run format {version}, and this Rushlight reads up to {FORMAT_VERSION}; upgrade it"
                 )
-            inputs, target, weights = description["inputs"], description["target"], load(folder / WEIGHTS)
-            inputs, target = INPUTS[inputs.pop("kind")](**inputs), TARGETS[target.pop("kind")](**target)
-            moments = [weights["scaling.mean"], weights["scaling.deviation"]]
-            predictor = cls(inputs, target, description["network"], moments)
-            predictor.model.load_state_dict(weights)
+            weights = (folder / folders.WEIGHTS).read_bytes()
+            if zlib.crc32(weights) != description.pop("weights"):
+                raise ValueError(f"{folders.WEIGHTS} is not the file that was saved with {folders.DESCRIPTION}")
+            return cls._of(description, load(io.BytesIO(weights)))
         except DataError:
             raise
         except (AttributeError, FileNotFoundError, LookupError, RuntimeError, TypeError, ValueError) as error:
-            raise DataError(f"the run in {folder} is damaged ({type(error).__name__}: {error}); train again") from None
-        return predictor
+            raise DataError(f"the run in {folder} is damaged ({first_line(error)}); train again") from None
+
+    @classmethod
+    def _of(cls, description: dict[str, Any], saved: dict[str, Any]) -> Predictor:
+        inputs, target, model = (description.pop(part) for part in ("inputs", "target", "model"))
+        inputs = INPUTS[inputs.pop("kind")].from_state(inputs, saved["inputs"])
+        target = TARGETS[target.pop("kind")](**target)
+        kind, members = model.pop("kind"), model.pop("bag")
+        recipe = recipe_class(kind)(**model)
+        problem = Problem(inputs.shape, target.outputs, 0, target.labels, inputs.encoder)
+        with fork_rng():
+            network = bag([recipe.build(problem) for _ in range(members)])
+        network.load_state_dict(saved["network"])
+        return cls(inputs, target, kind, recipe, network.eval(), members, saved["errors"], description)

@@ -14,8 +14,10 @@ __all__ = ["RECIPES", "Lesson", "Problem", "Recipe", "choose_model", "recipe_cla
 # A module of this package and a class in it, imported on first use.
 RECIPES = {
     "cnn": "images.Convolutional",
+    "kbann": "kbann.KnowledgeBased",
     "linear": "dense.Linear",
     "mlp": "dense.Multilayer",
+    "perceptron": "perceptron.Perceptron",
     "tabm": "tables.TabM",
 }
 SMALLEST_CONVOLVED_SIDE = 20  # on smaller images a multilayer perceptron is the default

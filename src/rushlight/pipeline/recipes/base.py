@@ -22,13 +22,16 @@ OPTIMIZERS = ("adamw", "adam", "sgd", "rmsprop", "adagrad")
 
 @dataclass
 class Problem:
-    """What a recipe may know of the data before it sees any."""
+    """What a recipe knows of the data."""
 
     shape: tuple[int, ...]  # of one example: (features,), or (channels, height, width)
     outputs: int
-    rows: int  # to train on
+    rows: int  # to train on; 0 when a saved network is being rebuilt
     labels: list[str] | None = None  # None for regression
     encoder: Any = None  # which made the features from a table's columns; None for images
+    training: Arrays | None = None  # as a `Lesson` has them; only `propose` is given these
+    tuning: Arrays | None = None
+    notes: list[str] = field(default_factory=list)  # to which `propose` adds what the user should know
 
     @property
     def task(self) -> str:
@@ -63,7 +66,7 @@ class Recipe:
     label_smoothing: float = 0.0
     patience: int | None = None
 
-    fewest_tuning_rows: ClassVar[int] = 0  # with fewer, the last epoch is kept and not the one that they like best
+    fewest_tuning_rows: ClassVar[float] = 50  # fewer would choose an epoch by chance, so then the last is kept
 
     @classmethod
     def propose(cls, problem: Problem, chosen: dict[str, Any]) -> Self:

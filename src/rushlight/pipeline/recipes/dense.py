@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from ... import models, nn
 from .base import Problem, Recipe, epochs_for, standardised
@@ -17,6 +18,8 @@ def _batch_size(rows: int) -> int:
 class Linear(Recipe):
     """Softmax regression for classes, and least squares for a quantity."""
 
+    fewest_tuning_rows: ClassVar[float] = math.inf  # the loss is convex, and the last epoch is nearest its minimum
+
     @classmethod
     def propose(cls, problem: Problem, chosen: dict[str, Any]) -> Self:
         batch_size = _batch_size(problem.rows)
@@ -27,7 +30,10 @@ class Linear(Recipe):
         )
 
     def build(self, problem: Problem) -> nn.Module:
-        return standardised(models.mlp(problem.shape, problem.outputs, hidden=()), problem.shape)
+        network = models.mlp(problem.shape, problem.outputs, hidden=())
+        for parameter in network.parameters():
+            nn.init.zeros_(parameter)  # with no hidden units there is no symmetry to break
+        return standardised(network, problem.shape)
 
 
 @dataclass(kw_only=True)

@@ -11,28 +11,56 @@ from ... import models, nn
 from ...data.errors import DataError
 from .base import Problem, Recipe, epochs_for
 
+# Each setting for this many training rows. In between they are interpolated, in the logarithms of both.
+ROWS = 500, 4_000, 20_000, 1_000_000
+SETTINGS = {
+    "steps": (300, 800, 1800, 7000),
+    "bins": (16, 48, 100, 100),
+    "sharpness": (1, 3, 10, 10),
+    "dropout": (0.25, 0.15, 0.1, 0.02),
+    "weight_decay": (0.3, 0.2, 0.15, 0.02),
+    "prior": (1, 1, 0.1, 0.1),  # l2 times the rows
+}
+MOST_EMBEDDED, MOST_BINS = 512, 4096  # over all the numbers together, so that a wide table stays quick
+
 
 @dataclass(kw_only=True)
 class TabM(Recipe):
     hidden: list[int]
     members: int
     bins: int
-    width: int
+    width: int  # of each number's embedding
+    sharpness: float
+    dropout: float
     activation: str = "relu"
-    dropout: float = 0.0
 
     @classmethod
     def propose(cls, problem: Problem, chosen: dict[str, Any]) -> Self:
+        """The more rows there are, the finer the bins and the less the network is held back.
+
+        Adam moves the weights of a rare word or category as fast as any, so weight decay alone would let the network
+        memorise rows by them. A penalty in the loss, which each weight's evidence must outweigh, does not.
+        """
         if problem.encoder is None:
             raise DataError("--model tabm needs a table; for images use cnn or mlp")
-        batch_size = min(problem.rows, 256)
-        epochs = epochs_for(2000, problem.rows, batch_size, least=3)
-        return cls(hidden=[128, 128], members=4, bins=64, width=8, epochs=epochs, batch_size=batch_size, lr=0.005)
+        rows, numbers = problem.rows, max(1, len(problem.encoder.number_names))
+        at = {
+            name: float(f"{np.exp(np.interp(np.log(rows), np.log(ROWS), np.log(values))):.2g}")
+            for name, values in SETTINGS.items()
+        }
+        batch_size = min(rows, 64 if rows < 2000 else 128 if rows < 8000 else 256 if rows < 200_000 else 512)
+        return cls(
+            hidden=[64, 64] if rows < 2000 else [128, 128], members=8 if rows < 2000 else 4,
+            bins=int(min(at["bins"], max(4, MOST_BINS // numbers))), width=min(8, max(1, MOST_EMBEDDED // numbers)),
+            sharpness=at["sharpness"], dropout=at["dropout"], weight_decay=at["weight_decay"], lr=0.01,
+            batch_size=batch_size, epochs=epochs_for(int(at["steps"]), rows, batch_size, least=3),
+            l2=float(f"{at['prior'] / rows:.2g}"),
+        )  # fmt: skip
 
     def build(self, problem: Problem) -> nn.Module:
         return models.tabm(
-            problem.shape[0], problem.outputs, problem.encoder.continuous, self.hidden, self.members, self.bins,
-            self.width, self.dropout, self.activation,
+            problem.shape[0], problem.outputs, len(problem.encoder.number_names), self.hidden, self.members, self.bins,
+            self.width, self.sharpness, self.dropout, self.activation,
         )  # fmt: skip
 
     def prepare(self, network: nn.Module, x: np.ndarray) -> None:

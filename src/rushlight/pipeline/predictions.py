@@ -1,0 +1,71 @@
+"""Predictions as CSV, written a part at a time."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+from ..data.errors import DataError
+from ..data.sources import Source
+from ..data.writing import CsvWriter
+from .predictor import Predictor
+
+DECIMALS = 5  # of a probability
+
+
+def write_predictions(
+    predictor: Predictor, parts: Iterable[Source], stream: TextIO, interval: float | None = None, variance: bool = False
+) -> None:
+    writer = CsvWriter(stream)
+    for source in parts:
+        columns = _columns(predictor, source, interval, variance)
+        identifiers = predictor.inputs.identifiers(source)
+        writer.write({f"{name} (input)" if name in columns else name: x for name, x in identifiers.items()} | columns)
+
+
+def _columns(predictor: Predictor, source: Source, interval: float | None, variance: bool) -> dict[str, Any]:
+    answers, labels = predictor.answers_for(source), predictor.labels
+    columns: dict[str, Any] = {"prediction": predictor.target.written(answers)}
+    if labels:
+        rounded = answers.astype(np.float64).round(DECIMALS)
+        columns["confidence"] = rounded.max(1)
+    if interval is not None and labels:
+        names = np.array(labels, object)
+        columns["labels"] = [" | ".join(names[row]) for row in predictor.around(answers, interval)]
+    elif interval is not None:
+        columns["lower"], columns["upper"] = predictor.around(answers, interval).T
+    if variance:  # for classes, of the confidence
+        spread = predictor.variance_for(source, None)
+        columns["variance"] = spread[np.arange(len(answers)), answers.argmax(1)].astype(np.float32)
+    return columns | ({f"probability_{label}": column for label, column in zip(labels, rounded.T)} if labels else {})
+
+
+@contextmanager
+def new_file(path: str | None, force: bool, data: Any) -> Iterator[TextIO]:
+    """Standard output, or a file that appears only once it is whole."""
+    if path is None:
+        yield sys.stdout
+        return
+    final = Path(path).resolve()
+    if final.exists():
+        if not final.is_file():
+            raise DataError(f"--out names a file to write, and {path} is not one")
+        if os.path.exists(data) and final.samefile(data):
+            raise DataError(f"{path} is the data to predict from; choose another --out")
+        if not force:
+            raise DataError(f"{path} exists; choose another --out, or replace it with --force")
+    if not final.parent.is_dir():
+        raise DataError(f"cannot write {path}: the folder {final.parent} does not exist")
+    partial = final.with_name(f".{os.urandom(8).hex()}.partial")
+    try:
+        with partial.open("x", encoding="utf-8", newline="") as stream:
+            yield stream
+        partial.replace(final)
+    finally:
+        partial.unlink(missing_ok=True)
