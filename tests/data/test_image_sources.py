@@ -66,6 +66,14 @@ def test_a_loose_picture_leaves_the_folder_unlabelled_and_is_named(tmp_path):
     assert images.why_unlabelled.startswith("holiday.png is neither")
 
 
+def test_a_repeated_picture_is_kept_once_in_its_class(tmp_path):
+    save(tmp_path, "cat/1.png", "cat/copy of 1.bmp", "dog/1.png")
+    save(tmp_path, "cat/2.png", picture=GREY)
+    images = read_images(tmp_path).without_copies()
+    assert (images.files, images.labels.tolist()) == (["cat/1.png", "cat/2.png", "dog/1.png"], ["cat", "cat", "dog"])
+    assert images.notes[-1].endswith("left out 1 repeated picture; cat/copy of 1.bmp is the same as cat/1.png")
+
+
 def test_folders_named_as_parts(tmp_path):
     save(tmp_path / "set", "Training/a/1.png", "Training/b/1.png", "valid/a/2.png", "seg_test/3.png")
     assert image_parts(tmp_path) == {"train", "tune"}  # the test pictures have no labels to be scored by

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .errors import DataError
+from .formats.text import read_text
 from .idx import read_idx
 from .images import Images, as_pixels, require_room
 
@@ -82,7 +83,7 @@ def read_cifar(paths: list[Path]) -> Images:
     pixels, labels = (np.concatenate(parts) for parts in zip(*map(read_cifar_batch, paths)))
     meta = paths[0].with_name("batches.meta.txt")
     if meta.is_file():
-        names = [line.strip() for line in meta.read_text("utf-8-sig", "replace").splitlines() if line.strip()]
+        names = [line.strip() for line in read_text(meta).splitlines() if line.strip()]
         if labels.max() >= len(names):
             raise DataError(f"{name} has the class number {labels.max()}, and {meta.name} has only {len(names)} names")
         labels = np.array(names)[labels]

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import image_arrays
 from .errors import DataError
-from .images import LONGEST_SIDE, Images, Shape, conformed, shrunk, size_of
+from .images import LONGEST_SIDE, MOST_SIDE, Images, Shape, conformed, shrunk, size_of
 from .picture_folders import entries, find_pictures, is_picture
 
 _WORDS = {
@@ -46,8 +46,8 @@ def read_images(
 
     They come as `shape`, or else at their own size, shrunk if need be to `longest_side`.
     """
-    if longest_side < 1:
-        raise DataError(f"--image-size must be at least 1, and it is {longest_side}")
+    if not 1 <= longest_side <= MOST_SIDE:
+        raise DataError(f"--image-size is from 1 to {MOST_SIDE}, not {longest_side}")
     if _is_array_file(path) and not path.is_dir():
         images = _read_arrays([path], part)
     elif not path.is_dir():

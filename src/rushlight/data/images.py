@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .errors import DataError
+from .errors import DataError, counted
 
 LONGEST_SIDE = 64  # larger images are shrunk to this, unless the user asks for another size
+MOST_SIDE = 512  # that the user may ask for
 MOST_PIXELS = 150_000_000  # in one picture
 MOST_BYTES = 8 * 2**30  # of all the images together, in memory
 WHITE = 255
@@ -34,6 +36,20 @@ class Images:
         labels = None if self.labels is None else self.labels[rows]
         files = None if self.files is None else [self.files[row] for row in rows]
         return replace(self, pixels=self.pixels[rows], labels=labels, files=files)
+
+    def without_copies(self) -> Images:
+        """Each picture file once in its class. A copy on both sides of a split would make the score too good."""
+        if self.files is None or self.labels is None:
+            return self
+        first: dict[tuple[str, bytes], int] = {}
+        keys = zip(self.labels.tolist(), (hashlib.sha256(image.tobytes()).digest() for image in self.pixels))
+        originals = np.array([first.setdefault(key, row) for row, key in enumerate(keys)])
+        copies = np.flatnonzero(originals != np.arange(len(self)))
+        if not len(copies):
+            return self
+        example = f"{self.files[copies[0]]} is the same as {self.files[originals[copies[0]]]}"
+        self.notes.append(f"{self.name}: left out {counted(len(copies), 'repeated picture')}; {example}")
+        return self.take(np.unique(originals))
 
 
 def size_of(shape: Shape) -> str:

@@ -14,6 +14,7 @@ from ..data.options import TableOptions
 from ..data.table import Table
 
 DIMMEST_WHITE = 32  # arrays that reach no higher are on a scale of their own, such as 0 to 1 or 0 to 16
+SAMPLE = 2000
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Pixels:
     shape: tuple[int, ...]  # (channels, height, width)
     black: float = 0.0
     white: float = WHITE
+    lightness: tuple[float, ...] = (0, WHITE)  # the lowest and the highest mean of a training image
 
     kind: ClassVar[str] = "pixels"
     encoder: ClassVar[None] = None
@@ -33,9 +35,11 @@ class Pixels:
         if not any((image != pixels[0]).any() for image in pixels):
             raise DataError(f"the images in {training.name} are all alike, so there is nothing to learn")
         darkest, brightest = float(pixels.min()), float(pixels.max())
+        means = pixels[:: len(pixels) // SAMPLE + 1].mean((1, 2, 3))
+        inputs = cls(pixels.shape[1:], darkest, brightest, (float(means.min()), float(means.max())))
         if training.files is not None or (darkest >= 0 and DIMMEST_WHITE < brightest <= WHITE):
-            return cls(pixels.shape[1:])
-        return cls(pixels.shape[1:], darkest, brightest)
+            inputs.black, inputs.white = 0, WHITE
+        return inputs
 
     def encode(self, source: Images | Table) -> np.ndarray:
         """(rows, channels, height, width)."""
@@ -44,9 +48,10 @@ class Pixels:
         pixels = conformed(source, self.shape).pixels
         if source.files is None:
             return self._on_scale(source.name, pixels)
-        if (self.black, self.white) == (0, WHITE):
-            return pixels
-        return (self.black + pixels * ((self.white - self.black) / WHITE)).astype(np.float32)
+        if (self.black, self.white) != (0, WHITE):
+            pixels = (self.black + pixels * ((self.white - self.black) / WHITE)).astype(np.float32)
+        self._point_out_negatives(source, pixels)
+        return pixels
 
     def answers(self, source: Images | Table) -> tuple[Table, str]:
         """A table with the labels, and the name of their column."""
@@ -56,8 +61,8 @@ class Pixels:
             return source, label
         if source.labels is None:
             raise DataError(f"the images in {source.name} have no labels: {source.why_unlabelled}")
-        every_word_counts = TableOptions(missing=())  # a class's folder may well be called none
-        table = Table.of({"label": source.labels}, name=source.name, options=every_word_counts)
+        as_written = TableOptions(missing=(), keep_case=True)  # folders may well be called none, or a and A
+        table = Table.of({"label": source.labels}, name=source.name, options=as_written)
         table.notes = source.notes
         return table, "label"
 
@@ -69,7 +74,22 @@ class Pixels:
 
     @classmethod
     def from_state(cls, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Pixels:
-        return cls(tuple(description["shape"]), description["black"], description["white"])
+        return cls(
+            tuple(description["shape"]), description["black"], description["white"], tuple(description["lightness"])
+        )
+
+    def _point_out_negatives(self, source: Images, pixels: np.ndarray) -> None:
+        """A digit drawn in black on white is nothing like MNIST's, which are white on black."""
+        means, (low, high) = pixels.mean((1, 2, 3)), self.lightness
+        margin = (self.white - self.black) / 4
+        odd = np.flatnonzero((means < low - margin) | (means > high + margin))
+        if source.files and len(odd):
+            more = f" (and {len(odd) - 1:,} more)" * (len(odd) > 1)
+            side = "lighter" if means[odd[0]] > high else "darker"
+            source.notes.append(
+                f"{source.files[odd[0]]}{more} is far {side} than any training image, so its answer is unreliable; "
+                "it may need black and white swapped"
+            )
 
     def _on_scale(self, name: str, pixels: np.ndarray) -> np.ndarray:
         """Unlike a picture file, an array does not say what white is. One on another scale would get wrong answers."""

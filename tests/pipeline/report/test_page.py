@@ -42,7 +42,7 @@ def findings(kind, images=False, text="text", classes=3, rows=200):
         example=lambda row: x[row] if images else {text: text, "id": f"row {row}"}, x=x,
         predict=lambda pixels: pixels.mean((1, 2, 3)), importances={} if images else {text: 0.1, "age": -0.01},
         columns={} if images else {"id": "identifier", text: "text"}, notes=[text], settings={"rules": text},
-        command=f"rushlight train {text}", seconds=1.5,
+        command=f"rushlight train {text}", seconds=1.5, files=[text] * rows if images else None,
     )  # fmt: skip
 
 
@@ -82,6 +82,7 @@ def test_every_section_is_there_and_users_text_stays_text(show, browser, kind, i
     assert select("section", "id") == [*SECTIONS[kind], *["columns"] * (not images), "settings"]
     assert select("#planted, script, link") == []
     assert select("h1, #notes li, #settings dd, pre") == [MARKUP] * 3 + [f"rushlight train {MARKUP}"]
+    assert select("figure small") == [MARKUP] * 24 * images
     assert select("img", "naturalWidth") == [10] * 25 * images
     assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
     assert browser.get_log("browser") == []

@@ -10,6 +10,7 @@ import numpy as np
 
 from ... import models, nn, optim
 from ...data.errors import DataError
+from ...data.images import MOST_BYTES
 from ...optim.lr_scheduler import OneCycleLR
 from ...tensors import tensor
 from .base import Problem, Recipe, epochs_for, standardised
@@ -18,9 +19,10 @@ from .likeness import Likeness
 SMALLEST_SIDE, SMALLEST_LENET_SIDE = 4, 20
 LARGE_SIDE = 44  # beyond which the first layer has a stride
 MANY_IMAGES = 8192
-EASY = 0.88  # of nearest neighbours being right, above which a small network leaves little to gain
+EASY = 0.89  # of nearest neighbours being right, above which a small network leaves little to gain
 LONG = 15  # epochs, from which a network would learn its images by heart unless they vary more
-LAST_SIDE = 4  # poolings go on until the features are about this wide
+WIDEST_FEATURES, LAST_SIDE = 64, 4  # after the first layer, and after the last pooling
+BYTES_A_PLACE = 1500  # about what a step holds for each place in the first layer's output
 MEASURED_IMAGES = 256
 
 
@@ -70,12 +72,12 @@ class Convolutional(Recipe):
     def _whitened(cls, problem: Problem, chosen: dict[str, Any]) -> Self:
         """Three stages, and one more before them for each doubling of the images beyond about 64 pixels."""
         shorter, side = min(problem.shape[1:]), math.sqrt(math.prod(problem.shape[1:]))
-        stride = 2 if side > LARGE_SIDE and shorter >= SMALLEST_LENET_SIDE else 1
+        stride = min(max(1 + (side > LARGE_SIDE), math.ceil(side / WIDEST_FEATURES)), shorter // 2)
         poolings = min(round(math.log2(side / stride / LAST_SIDE)), int(math.log2(shorter / stride)))
         is_large = problem.rows >= MANY_IMAGES
         channels = [32] * (poolings - 3) + [32, 64, 128]
         batch_size = min(problem.rows, 128 if is_large else 32)
-        epochs = epochs_for(850 if is_large else 500, problem.rows, batch_size, least=3, most=60)
+        epochs = epochs_for(850 if is_large else 400, problem.rows, batch_size, least=3, most=60)
         if chosen.get("optimizer", "muon") == "muon":
             stepping: dict[str, Any] = {"optimizer": "muon", "lr": 0.09 if is_large else 0.05, "momentum": 0.6}
         else:
@@ -85,12 +87,19 @@ class Convolutional(Recipe):
             batch_size=batch_size, **stepping,
         )  # fmt: skip
 
+    def _require_room(self, problem: Problem) -> None:
+        most = MOST_BYTES * self.stride**2 // (math.prod(problem.shape[1:]) * BYTES_A_PLACE)
+        if self.network == "whitened" and np.max(self.batch_size) > most:
+            raise DataError(f"a batch of these images would not fit in memory; give a --batch-size of at most {most:,}")
+
     def build(self, problem: Problem) -> nn.Module:
+        self._require_room(problem)
         outputs = problem.outputs * (2 if self.flips else 1)
         shared: dict[str, Any] = {name: getattr(self, name) for name in ("poolings", "hidden", "dropout", "activation")}
         network: nn.Module
         if self.network == "lenet":
-            network = models.cnn(problem.shape, outputs, self.channels, kernel=[5, 3, 3], batch_norm=True, **shared)
+            has_batches = bool(np.min(self.batch_size) > 1)  # its hidden layer cannot be normalised over one image
+            network = models.cnn(problem.shape, outputs, self.channels, [5, 3, 3], batch_norm=has_batches, **shared)
         else:
             network = models.whitened_cnn(problem.shape, outputs, self.channels, stride=self.stride, **shared)
         views = models.RandomView(self.shift, self.zoom), models.Cutout(self.cutout)
@@ -106,7 +115,9 @@ class Convolutional(Recipe):
         if self.optimizer != "muon":
             return super().optimizer_for(network)
         assert self.momentum is not None
-        return models.FilterMuon(network.parameters(), self.lr, self.momentum)
+        return models.FilterMuon(
+            network.parameters(), self.lr, self.momentum, min(0.01, self.lr / 5), self.weight_decay
+        )
 
     def schedule(self, optimizer: optim.Optimizer, steps: int) -> Any:
         """Muon needs hardly any warming up, and its rate then falls in a straight line."""

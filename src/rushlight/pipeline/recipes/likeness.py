@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 import numpy as np
 
-from ...nn import functional as F
-from ...tensors import Tensor, no_grad, tensor
+from ...tensors import tensor
+from ...training.stepping import native_code
 
-QUERIES, CANDIDATES = 512, 3072
+QUERIES, CANDIDATES = 1024, 3072
 SIDE = 14  # images are compared at about this size, which forgives small shifts
 FEWEST_QUERIES = 8  # from which a class is judged
 ONE_WAY = 0.1
@@ -19,7 +21,7 @@ class Likeness:
     def __init__(self, x: np.ndarray, classes: np.ndarray) -> None:
         sample = np.random.default_rng(0).permutation(len(x))[:CANDIDATES]
         self.images, self.classes = x[sample], classes[sample]
-        self.candidates = _unit_vectors(self.images)
+        self.candidates = tensor(np.ascontiguousarray(_unit_vectors(self.images).T))
         self.plain = self._correlations(self.images[:QUERIES])
 
     def neighbour_accuracy(self) -> float:
@@ -42,13 +44,19 @@ class Likeness:
         return bool(closer.mean() >= ONE_WAY and (np.bincount(queries, closer) >= ONE_WAY * counts)[judged].all())
 
     def _correlations(self, queries: np.ndarray) -> np.ndarray:
-        correlations = (_unit_vectors(queries) @ self.candidates.T).numpy()
+        with native_code():  # NumPy's product would leave its threads spinning while training starts
+            correlations = (tensor(_unit_vectors(queries)) @ self.candidates).numpy()
         np.fill_diagonal(correlations, -2)  # no image is its own neighbour
         return correlations
 
 
-@no_grad()
-def _unit_vectors(images: np.ndarray) -> Tensor:
-    window = [max(1, side // SIDE) for side in images.shape[2:]]
-    vectors = F.avg_pool2d(tensor(np.ascontiguousarray(images)).float().mean(1, keepdim=True), window).flatten(1)
-    return F.normalize(vectors - vectors.mean(1, keepdim=True))
+def _unit_vectors(images: np.ndarray) -> np.ndarray:
+    """Each image in grey, summed over small blocks, centred and scaled to length one."""
+    count, channels, height, width = images.shape
+    tall, wide = max(1, height // SIDE), max(1, width // SIDE)
+    sums = np.zeros((count, height // tall, width // wide), np.float32)
+    for channel, i, j in product(range(channels), range(tall), range(wide)):
+        sums += images[:, channel, i : height - height % tall : tall, j : width - width % wide : wide]
+    vectors = sums.reshape(count, -1)
+    vectors -= vectors.mean(1, keepdims=True)
+    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + np.float32(1e-12))

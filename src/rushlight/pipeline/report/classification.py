@@ -71,8 +71,8 @@ class Classification:
         assert self.calibration is not None
         confidence, accuracy, rows = self.calibration
         chart = Chart(Axis.of_shares("confidence"), Axis.of_shares("share right")).line([0, 1], [0, 1], "guide")
-        radius = 2 + 7 * np.sqrt(rows / rows.max())
-        return chart.line(confidence, accuracy, "colour0 faint").dots(confidence, accuracy, "colour0", radius)
+        radius = 2.5 + 6.5 * np.sqrt(rows / rows.max())
+        return chart.dots(confidence, accuracy, "colour0", radius)
 
     def worst_rows(self) -> np.ndarray:
         """The wrong answers, the most confident first."""

@@ -121,7 +121,7 @@ def _table(findings: Findings, results: Classification | Regression) -> dict[str
 
 
 def _images(findings: Findings, results: Classification | Regression) -> dict[str, Any]:
-    x = findings.x
+    x, files = findings.x, findings.files
     sample = x[:: len(x) // 256 + 1]
     levels = float(sample.min()), float(sample.max())
     moved = reliance(findings.predict, x)
@@ -129,7 +129,7 @@ def _images(findings: Findings, results: Classification | Regression) -> dict[st
         "mean_picture": png_address(sample.mean(0), *levels),
         "regions": (moved / (moved.max() or 1)).tolist(),
         "mistakes": [
-            (results.verdict(row), png_address(x[row], *levels), row)
+            (results.verdict(row), png_address(x[row], *levels), files[row] if files else f"test image {row + 1}")
             for row in results.worst_rows()[:MOST_PICTURES].tolist()
         ],
     }

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...data.images import WHITE
 
-GRID, IMAGES_TRIED = 6, 64
+GRID, IMAGES_TRIED = 6, 32
 LONGEST_SIDE = 96
 
 
