@@ -7,7 +7,7 @@ from collections import Counter
 from ...graph.elementwise import Elementwise
 from ...graph.indexing import CHECKED, GATHER, SCATTER
 from ...graph.loops import SCAN, Loop
-from ...graph.movement import VIEWS
+from ...graph.movement import PLACE, VIEWS
 from ...graph.node import CONSTANT, IOTA, Graph, Node
 from ...graph.reduction import CONTRACT, REDUCTIONS, label_sizes
 
@@ -50,6 +50,7 @@ class Storing:
         self.stored: set[Node] = set()
         self._forced: set[Node] = set()
         self._spread: set[Node] = set()  # broadcast, so that each element would be computed many times
+        self._padded = {node.args[1] for node in graph.nodes if node.primitive is PLACE and len(node.args) == 2}
         for node in reversed(graph.nodes):
             self._note_uses(node)
         self._cost: dict[Node, int] = {}
@@ -92,5 +93,7 @@ class Storing:
         large = [leaf for leaf in leaves if leaf.kind.size >= node.kind.size]
         if len(large) > 1 and any(arg.primitive is CONTRACT and arg in large for arg in node.args):
             return True  # a sum of products then adds each as it is made, in that product's epilogue
+        if node in self._padded and any(isinstance(leaf.primitive, Elementwise) for leaf in large):
+            return True  # it is in memory anyway, and if its readers look there, that leaf need not be kept for them
         read = sum(leaf.kind.size for leaf in leaves)
         return self.uses[node] > 1 and (cost > CHEAP or read > 1.6 * node.kind.size)
