@@ -10,6 +10,7 @@ from pathlib import Path
 import rushlight
 from rushlight.data.errors import DataError
 
+PARTS = ("train", "tune", "test")
 STYLE = {
     "axes.spines.right": False,
     "axes.spines.top": False,
@@ -29,6 +30,13 @@ class Lesson(argparse.ArgumentParser):
         self.add_argument("--seed", type=int, default=0, help="decides every random number (default: 0)")
         self.add_argument("--out", type=Path, default=Path("runs", self.name), help="where plots go (%(default)s)")
 
+    @staticmethod
+    def count(text):
+        """The type of an argument that is a whole number from 1 up."""
+        if not text.isdecimal() or not int(text):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+        return int(text)
+
     def start(self):
         """Read the command line and seed the random numbers. Returns the options."""
         self.options = self.parse_args()
@@ -40,6 +48,34 @@ class Lesson(argparse.ArgumentParser):
         if given is None and not os.environ.get("RUSHLIGHT_DATA"):
             self.error(f"name the data, or set RUSHLIGHT_DATA to the folder that holds {name}")
         return Path(given or Path(os.environ["RUSHLIGHT_DATA"], name))
+
+    def add_parts(self, default):
+        """Add the labs' arguments TRAIN TUNE TEST. `default` is where they are in RUSHLIGHT_DATA, with {} for each."""
+        self.default_parts = [default.format(part) for part in PARTS]
+        for part, name in zip(PARTS, self.default_parts):
+            self.add_argument(part, nargs="?", metavar=part.upper(), help=f"default: {name} under RUSHLIGHT_DATA")
+
+    def parts(self):
+        """Those three paths."""
+        given = [getattr(self.options, part) for part in PARTS]
+        if any(given) and not all(given):
+            self.error("name all three of TRAIN, TUNE and TEST")
+        return [self.data(name, path) for name, path in zip(self.default_parts, given)]
+
+    def mnist(self, given=None):
+        """The training pair and the test pair: images of (1, 28, 28) from 0 to 1, and digits. Few with `--quick`."""
+        from rushlight.data.image_sources import image_parts, read_images
+
+        folder = self.data("mnist", given)
+        with self.reading():
+            if not (folder.is_dir() and {"train", "test"} <= image_parts(folder)):
+                raise DataError(f"{folder} is not a folder with MNIST's training and test files")
+            sets = [read_images(folder, part, shape=(1, 28, 28)) for part in ("train", "test")]
+        counts = (2000, 1000) if self.options.quick else (None, None)
+        return [
+            (rushlight.tensor(part.pixels[:count]) / 255, rushlight.tensor(part.labels[:count]).long())
+            for part, count in zip(sets, counts)
+        ]
 
     @contextmanager
     def reading(self):
@@ -63,6 +99,14 @@ class Lesson(argparse.ArgumentParser):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 figure.savefig(path, dpi=100)
         print(f"The plot is in {path}")
+
+    def print_confusion(self, counts, classes):
+        """`counts` has a row for each true class, and a column for each predicted one."""
+        width = max(7, *map(len, classes)) + 2
+        print(f"\n{'':{width}}predicted")
+        for name, cells in zip(["true", *classes], [classes, *counts.tolist()]):
+            print(f"{name:{width}}" + "".join(f"{cell:>{width}}" for cell in cells))
+        print()
 
     def finish(self, **figures):
         """Print the figures as one line of JSON. Tensors and arrays become numbers and lists."""

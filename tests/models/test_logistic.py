@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 
 import rushlight
-from rushlight.models import LogisticRegression
+from rushlight.models import LogisticRegression, logistic
+
+
+@pytest.fixture(autouse=True, params=["as for few rows", "as for many"])
+def either_solver(request, monkeypatch):
+    if request.param == "as for many":
+        monkeypatch.setattr(logistic, "_LONG_STEP", 0)
 
 
 def rows(classes):
@@ -35,6 +41,12 @@ def test_the_units_of_the_features_do_not_matter_and_a_constant_one_is_ignored()
         plain, other = (LogisticRegression(6).fit(inputs, y) for inputs in (x, awkward))
     np.testing.assert_allclose(other.probabilities(awkward).numpy(), plain.probabilities(x).numpy(), atol=1e-3)
     assert other.weight[0, 5] == 0
+
+
+def test_separable_classes_without_a_penalty_end_with_finite_weights():
+    x = rows(2)[0]
+    model = LogisticRegression(6).fit(x, x[:, 0] > 0)
+    assert model.accuracy(x, x[:, 0] > 0) == 1 and model.weight.isfinite().all()
 
 
 def test_stopping_short_of_the_minimum_is_reported():

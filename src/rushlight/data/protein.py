@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .errors import DataError
+from .formats.text import read_text
 from .windows import sliding_windows
 
 AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
@@ -28,7 +29,7 @@ def read_proteins(path: str | os.PathLike[str]) -> list[Protein]:
     A protein ends at `end`, at `<end>` or at the next `<>`: the UCI files have all three.
     """
     proteins: list[list[tuple[str, str]]] = [[]]
-    for number, line in enumerate(Path(path).read_text("utf-8-sig", errors="replace").splitlines(), 1):
+    for number, line in enumerate(read_text(Path(path)).splitlines(), 1):
         words = line.partition("#")[0].lower().split()
         if words in (["<>"], ["end"], ["<end>"]):
             proteins.append([])

@@ -15,6 +15,7 @@ from ..training.stepping import native_code
 from .classifier import Classifier, class_scores, require_count
 
 _STEPS_IN_A_CALL = 25
+_LONG_STEP = 2_000_000  # multiply-adds. From here L-BFGS, which takes fewer steps, repays running Python at each.
 
 
 class LogisticRegression(Classifier):
@@ -58,7 +59,7 @@ class LogisticRegression(Classifier):
             l1, l2 = pad(self.l1 * scale, (0, 1)), pad(self.l2 * scale.square(), (0, 1))
             start = zeros(self.units, self.features + 1)
             flush()  # so that the solver's first step is the same tape as the others
-            if self.l1:
+            if self.l1 or len(x) * start.numel() < _LONG_STEP:
                 weight, slope = _proximal_descent(start, (inputs, y, l2), l1, tolerance, max_steps)
             else:
                 weight, slope = _quasi_newton(start, (inputs, y, l2), tolerance, max_steps)

@@ -6,8 +6,9 @@ import math
 from itertools import combinations
 from typing import Any, Literal, Self
 
-from ..nn.functional import pad
-from ..tensors import Tensor, arange, cat, flush, ones, searchsorted, stack, tensor, where, zeros
+import numpy as np
+
+from ..tensors import Tensor, arange, cat, flush, ones, tensor, where, zeros
 from ..training.stepping import native_code
 from . import smo
 from .classifier import Classifier, require_count
@@ -72,7 +73,7 @@ class SVM(Classifier):
         """Solve each machine by SMO, until no row is more than `tolerance` from where the optimum would have it."""
         require_count("max_steps", max_steps, 1)
         x, y = self._examples(x, y)
-        members = [(y == label).nonzero()[:, 0] for label in range(self.classes)]
+        members = [np.flatnonzero(np.array(y) == label) for label in range(self.classes)]
         for label in (label for label, rows in enumerate(members) if not len(rows)):
             raise ValueError(f"SVM: no row has class {label}; each of the {self.classes} classes needs an example")
         with native_code():
@@ -83,19 +84,21 @@ class SVM(Classifier):
             self.fitted_gamma = default if self.gamma is None else tensor(float(self.gamma))
             found, biases = [], []
             for first, second in self.pairs:
-                rows = cat([members[first], members[second]])
-                padding = (0, _rounded_up(len(rows)) - len(rows))  # so that the machines share their compiled code
-                signs = pad(where(y[rows] == second, 1.0, -1.0), padding)
-                inputs = x[pad(rows, padding)] - self.centre
+                count = len(members[first]) + len(members[second])
+                sizes = len(members[first]), len(members[second]), _rounded_up(count) - count
+                rows = np.concatenate([members[first], members[second], np.zeros(sizes[2], np.int64)])
+                signs = tensor(np.repeat([-1.0, 1.0, 0.0], sizes))  # padded, so that machines share compiled code
+                inputs = x[tensor(rows)] - self.centre
                 coefficient, bias = smo.solve(self._kernel, inputs, signs, self.C, tolerance, max_steps)
-                used = coefficient.nonzero()[:, 0]
-                found.append((rows[used], coefficient[used].float()))
-                biases.append(bias.float())
-        self.support = cat([rows for rows, _ in found]).unique()
-        self.support_vectors, self.bias = x[self.support], stack(biases)
-        self.coefficients = zeros(len(self.support), len(self.pairs))
-        for machine, (rows, coefficient) in enumerate(found):
-            self.coefficients[searchsorted(self.support, rows), machine] = coefficient
+                values = np.array(coefficient)
+                found.append((rows[values != 0], values[values != 0]))
+                biases.append(float(bias))
+        support = np.unique(np.concatenate([rows for rows, _ in found]))
+        coefficients = np.zeros((len(support), len(self.pairs)), np.float32)
+        for machine, (rows, values) in enumerate(found):
+            coefficients[np.searchsorted(support, rows), machine] = values
+        self.support, self.coefficients, self.bias = tensor(support), tensor(coefficients), tensor(biases, x.dtype)
+        self.support_vectors = x[self.support]
         return self
 
     def _kernel(self, a: Tensor, b: Tensor) -> Tensor:
