@@ -14,7 +14,6 @@ import time
 from itertools import accumulate
 from tempfile import TemporaryDirectory
 
-import numpy as np
 import rows
 from worker import Worker, fill_cache
 
@@ -60,12 +59,14 @@ def full_speed(name):
 
 
 def progress(name, seconds=30):
-    """Steps done thirty seconds after the start, with an empty cache. PyTorch's are projected from its steady speed."""
+    """Steps done thirty seconds after the start, with an empty cache, projected from the pace after a few seconds.
+
+    Rushlight only gets faster as it compiles, so that can only understate its steps."""
     with TemporaryDirectory() as cache, Worker("rushlight", name, RUSHLIGHT_CACHE=cache) as worker:
-        steps, taken = np.cumsum([(1, worker.first), *worker.ask("history", seconds - worker.first, 0.1)], 0).T
-    ours = np.interp(seconds, taken, steps, left=0)
+        (early, waited), (late, taken) = worker.ask("passes", STEADY), worker.ask("passes", 1)
+    ours = 1 + early + (seconds - worker.first - waited) * late / taken
     with Worker("torch", name) as worker:
-        theirs = 1 + (seconds - worker.first) / worker.ask("seconds_per_step", STEADY)
+        theirs = 1 + (seconds - worker.first) / worker.ask("seconds_per_step", 1)
     yield f"rushlight {ours:.0f} steps, torch {theirs:.0f}, ratio {ours / theirs:.2f}"
 
 
