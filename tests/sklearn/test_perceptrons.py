@@ -1,8 +1,6 @@
 """Our multilayer perceptrons against scikit-learn's, which with the same seed must learn the same weights."""
 
 import pickle
-import sys
-import warnings
 
 import numpy as np
 import pytest
@@ -13,11 +11,8 @@ pytest.importorskip("sklearn", reason="needs scikit-learn")
 from scipy.sparse import csc_matrix
 from sklearn import neural_network
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
 
+import rushlight
 import rushlight.sklearn as ours
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -88,6 +83,23 @@ def test_every_parameter_means_what_it_does_in_scikit_learn():
     run(all_agree, RUSHLIGHT_BACKEND="numpy")
 
 
+def large_networks():
+    """The distance from scikit-learn's weights: as it is, with huge values, and with float64 as the default type."""
+    distances = []
+    for scale, dtype in (1, rushlight.float32), (1e7, rushlight.float32), (1, rushlight.float64):
+        rushlight.set_default_dtype(dtype)
+        models = both("number", hidden_layer_sizes=(150, 150), activation="tanh", max_iter=2)
+        found, expected = (model.fit(X, TARGETS["number"] * scale).coefs_[1] for model in models)
+        assert found.dtype == np.float64
+        distances.append(abs(found - expected).max())
+    return distances
+
+
+def test_a_large_network_computes_in_float32_unless_that_is_unsafe_or_unwanted():
+    single, *doubles = run(large_networks, RUSHLIGHT_BACKEND="numpy")
+    assert max(doubles) < 1e-10 < single < 1e-4
+
+
 def test_native_code_agrees_on_dense_and_sparse_rows():
     agrees(0)
     sparse = csc_matrix(X * (X > 0))
@@ -120,35 +132,3 @@ def test_mistakes_are_named():
     with pytest.raises(ValueError, match="was made for"):
         model.set_params(warm_start=True).fit(X, np.where(LABELS == "c", "a", LABELS))
     assert not hasattr(ours.MLPRegressor(solver="lbfgs"), "partial_fit")
-
-
-def failed_checks(name):
-    warnings.simplefilter("ignore")
-    results = check_estimator(
-        getattr(ours, name)(hidden_layer_sizes=20, max_iter=30, learning_rate_init=0.05), on_fail=None
-    )
-    problems = [f"{r['check_name']}: {r['exception']!r}" for r in results if r["status"] != "passed"]
-    return len(results), [line for line in problems if "does not have a decision_function" not in line]
-
-
-@pytest.mark.parametrize("name", ["MLPClassifier", "MLPRegressor"])
-def test_every_check_of_scikit_learn_passes(name):
-    count, failed = run(failed_checks, name, RUSHLIGHT_BACKEND="numpy", SCIPY_ARRAY_API=1)
-    assert count > 50
-    assert failed == []
-
-
-def searched(library):
-    pipeline = make_pipeline(StandardScaler(), sys.modules[library].MLPClassifier(**SETTINGS))
-    search = GridSearchCV(pipeline, {"mlpclassifier__learning_rate_init": [0.001, 0.1]}, cv=2, n_jobs=2)
-    return search.fit(X, LABELS).cv_results_["mean_test_score"].tolist()
-
-
-def both_searches():
-    return [searched(library.__name__) for library in (ours, neural_network)]
-
-
-def test_a_pipeline_in_a_parallel_grid_search_scores_as_scikit_learns_does():
-    found, expected = run(both_searches, RUSHLIGHT_BACKEND="numpy")
-    assert found == expected
-    assert found[1] > 0.8

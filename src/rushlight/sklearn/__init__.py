@@ -6,5 +6,6 @@ if _find_spec("sklearn") is None:
     raise ModuleNotFoundError("these estimators need scikit-learn: pip install 'rushlight[sklearn]'", name="sklearn")
 
 from .perceptrons import MLPClassifier, MLPRegressor
+from .tables import Classifier, Regressor
 
-__all__ = ["MLPClassifier", "MLPRegressor"]
+__all__ = ["Classifier", "MLPClassifier", "MLPRegressor", "Regressor"]

@@ -15,10 +15,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target, unique_labels
 from sklearn.utils.validation import validate_data
 
+from ..tensors import get_default_dtype
 from .network import Network
 from .solvers import Descent, quasi_newton
 
 _FLOATS = (np.float64, np.float32)
+LARGE_NETWORK, LARGEST_VALUE = 20_000, 1e6
 _DIVERGED = "Solver produced non-finite parameter weights. Scale the data, or lower learning_rate_init."
 
 
@@ -55,10 +57,12 @@ class _Perceptron:
             raise ValueError(f"y has {y.shape[1]} outputs, and this network was made for {self.n_outputs_}")
         try:
             if self.solver == "lbfgs":
-                quasi_newton(self, self._network(), data)
+                quasi_newton(self, Network(self.coefs_, self.intercepts_, self.activation), data)
             else:
                 self._start_records(fresh)
-                Descent(self, self._network(), data, random).run(incremental)
+                dtype = _precision(self.coefs_, data)
+                coefs = [coef.astype(dtype, copy=False) for coef in self.coefs_]
+                Descent(self, Network(coefs, self.intercepts_, self.activation), data, random).run(incremental)
         except BaseException as error:
             if fresh:  # or it would go on to predict with untrained weights
                 del self.coefs_, self.intercepts_
@@ -87,16 +91,26 @@ class _Perceptron:
         self.best_loss_, self.validation_scores_, self.best_validation_score_ = records
         self._stalled = 0  # epochs since the last gain of `tol`
 
-    def _keep(self, coefs: list[np.ndarray], intercepts: list[np.ndarray]) -> None:
+    def _keep(self: Any, coefs: list[np.ndarray], intercepts: list[np.ndarray]) -> None:
         if not all(np.isfinite(array).all() for array in coefs + intercepts):
             raise FloatingPointError
-        self.coefs_, self.intercepts_ = coefs, intercepts
-
-    def _network(self: Any) -> Network:
-        return Network(self.coefs_, self.intercepts_, self.activation)
+        dtype = self.coefs_[0].dtype
+        self.coefs_, self.intercepts_ = ([x.astype(dtype, copy=False) for x in part] for part in (coefs, intercepts))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coefs_")
+
+
+def _precision(coefs: list[np.ndarray], data: list[Any]) -> Any:
+    """The type that stochastic descent computes in.
+
+    A large network's time goes on arithmetic, which float32 halves, and its batches' noise dwarfs the rounding. So it
+    takes Rushlight's default type, unless values are so large that their gradients' squares might overflow.
+    """
+    if coefs[0].dtype == np.float32 or sum(coef.size for coef in coefs) < LARGE_NETWORK:
+        return coefs[0].dtype
+    is_moderate = all(part.min() >= -LARGEST_VALUE and part.max() <= LARGEST_VALUE for part in data)
+    return get_default_dtype().numpy if is_moderate else coefs[0].dtype
 
 
 def _row_weights(sample_weight: Any, rows: int) -> np.ndarray:
