@@ -2,8 +2,8 @@
 
     python benchmarks/mnist_job.py MNIST_FOLDER [--seeds 3] [--cold]
 
-Both read the gzipped idx files, train, score the official test set and save their weights. Rushlight first runs once
-untimed to fill its kernel cache, unless `--cold` gives every run an empty one.
+Both read the gzipped idx files, train, score the official test set and save their weights; neither writes a report.
+Rushlight first runs once untimed to fill its kernel cache, unless `--cold` gives every run an empty one.
 """
 
 import argparse
@@ -58,7 +58,8 @@ def pytorch_job(folder, seed, out):
 
 def timed(contender, folder, seed, cache):
     """Seconds and test accuracy."""
-    start = {"rushlight": ["-m", "rushlight.cli", "train", "--json"], "torch": [__file__, "--pytorch-job"]}[contender]
+    ours = ["-m", "rushlight.cli", "train", "--json", "--no-report"]
+    start = ours if contender == "rushlight" else [__file__, "--pytorch-job"]
     with tempfile.TemporaryDirectory() as scratch:
         command = [sys.executable, *start, str(folder), "--seed", str(seed), "--out", os.path.join(scratch, "run")]
         environment = os.environ | {"RUSHLIGHT_CACHE": cache or os.path.join(scratch, "kernels")}

@@ -121,6 +121,17 @@ def test_two_ranks_train_the_model_that_one_does_and_only_one_speaks():
     assert os.listdir("runs") == ["a"]
 
 
+def test_export_writes_a_model_that_onnxruntime_runs_and_replaces_none_by_accident():
+    runtime = pytest.importorskip("onnxruntime")
+    figures("train", "a.csv", *QUICK, "--out", "run")
+    assert "Inputs: 'a', 'b', 'colour'" in call("export", "run").stdout
+    columns = {name: shop()[name] for name in ("a", "b", "colour")}
+    [values] = runtime.InferenceSession("run/model.onnx").run(None, columns)
+    assert values.ravel() == pytest.approx(np.array(predicted("run", "a.csv")["prediction"], float), rel=1e-4)
+    assert "--force" in call("export", "run").stderr
+    assert "model.onnx is of an earlier model" in call("train", "a.csv", *QUICK, "--out", "run", "--force").stderr
+
+
 def test_a_folder_of_images_is_scored_on_its_own_test_part(tmp_path):
     write_bars(tmp_path / "bars", "train", 40)
     _, labels = write_bars(tmp_path / "bars", "t10k", 12)
@@ -166,6 +177,8 @@ def test_adult_is_scored_although_its_test_labels_end_in_a_full_stop(data_folder
         ("train a.csv --class-weights balanced", "needs classes"),
         ("train a.csv --target colour --class-weights pink=2", "names 'pink'"),
         ("train a.csv --group id --time a", "give one"),
+        ("train a.csv --time price", "is the target"),
+        ("train a.csv --target colour --type colour=number", "which is not a number"),
         ("train a.csv --cv 1", "--cv is a whole number from 2"),
         ("train a.csv --cv 401", "2 to 400 folds"),
         ("train a.csv --test digits", "holds images, and this model takes a table"),

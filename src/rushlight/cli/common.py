@@ -41,6 +41,6 @@ def plain_errors() -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise  # the reader has had enough, as in `| head`; typer exits quietly
-    except (DataError, FloatingPointError, MemoryError, OSError) as error:
+    except (DataError, FloatingPointError, MemoryError, ModuleNotFoundError, OSError) as error:
         tell(f"Error: {str(error) or 'out of memory'}")
         raise typer.Exit(1) from None

@@ -14,7 +14,7 @@ def export(
     force: Annotated[bool, Option("--force", help="Replace that file if it exists.")] = False,
 ) -> None:
     """Write a saved model as ONNX, with its preprocessing, for any number of rows."""
-    from ..data.errors import DataError
+    from ..data.errors import DataError, listing
     from ..pipeline.folders import EXPORT
 
     path = Path(folder, EXPORT) if out is None else Path(out)
@@ -23,5 +23,7 @@ def export(
             raise DataError(f"{path} exists; choose another --out, or replace it with --force")
         from ..pipeline.exporting import export_run
 
-        export_run(folder, path)
+        graph = export_run(folder, path).graph
     print(f"Saved {path}")
+    print("Inputs:", listing([value.name for value in graph.input], 20))
+    print("Outputs:", listing([value.name for value in graph.output]))

@@ -27,7 +27,7 @@ from .predictor import Predictor
 from .recipes import Lesson, Problem, Recipe, choose_model, recipe_for
 from .recipes.base import Arrays
 from .settings import Settings, flag
-from .targets import Classes, Target, target_of
+from .targets import Classes, Quantity, Target, target_of
 from .voice import Tell
 
 TEST_SHARE, TUNE_SHARE, MOST_TUNE_ROWS = 0.2, 0.1, 2400
@@ -222,7 +222,12 @@ def _rows(table: Table, settings: Settings) -> Examples:
     if len(table.names) < 2:
         raise DataError(f"{table.name} has one column, and needs inputs and a target; if it has more, pass --delimiter")
     name = table.names[-1] if settings.target is None else table.find(settings.target)
-    examples = Examples.of(table, table, name, target_of(table, name, settings.task))
+    for option in "group", "time":
+        if option in settings.given and table.find(settings.given[option]) == name:
+            raise DataError(f"column {name!r} is the target, so it cannot be --{option} too; see --target")
+    kind = next((kind for column, kind in settings.types.items() if table.find(column) == name), None)
+    task = settings.task or (kind and (Quantity.task if kind == "number" else Classes.task))
+    examples = Examples.of(table, table, name, target_of(table, name, task))
     rows = examples.source
     assert isinstance(rows, Table)
     if settings.group is not None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -19,7 +19,7 @@ SETTINGS = {
     "sharpness": (1, 3, 10, 10),
     "dropout": (0.25, 0.15, 0.1, 0.02),
     "weight_decay": (0.3, 0.2, 0.15, 0.02),
-    "prior": (1, 1, 0.1, 0.1),  # l2 times the rows
+    "prior": (2.5, 1, 0.1, 0.1),  # l2 times the rows
 }
 MOST_EMBEDDED, MOST_BINS = 512, 4096  # over all the numbers together, so that a wide table stays quick
 
@@ -34,6 +34,8 @@ class TabM(Recipe):
     dropout: float
     activation: str = "relu"
 
+    fewest_tuning_rows: ClassVar[float] = 200  # it is held back well enough that its last epoch is seldom far from best
+
     @classmethod
     def propose(cls, problem: Problem, chosen: dict[str, Any]) -> Self:
         """The more rows there are, the finer the bins and the less the network is held back.
@@ -44,17 +46,18 @@ class TabM(Recipe):
         if problem.encoder is None:
             raise DataError("--model tabm needs a table; for images use cnn or mlp")
         rows, numbers = problem.rows, max(1, len(problem.encoder.number_names))
-        at = {
-            name: float(f"{np.exp(np.interp(np.log(rows), np.log(ROWS), np.log(values))):.2g}")
-            for name, values in SETTINGS.items()
-        }
+        at = {name: np.exp(np.interp(np.log(rows), np.log(ROWS), np.log(values))) for name, values in SETTINGS.items()}
+        if problem.labels is None:  # a value tells more than a class does, and dropout blurs it
+            at |= {"dropout": min(at["dropout"], 0.1), "prior": 0.6 * at["prior"]}
+        at["l2"] = min(at["prior"] / rows, 0.02)
+        at = {name: float(f"{value:.2g}") for name, value in at.items()}
         batch_size = min(rows, 64 if rows < 2000 else 128 if rows < 8000 else 256 if rows < 200_000 else 512)
         return cls(
             hidden=[64, 64] if rows < 2000 else [128, 128], members=8 if rows < 2000 else 4,
             bins=int(min(at["bins"], max(4, MOST_BINS // numbers))), width=min(8, max(1, MOST_EMBEDDED // numbers)),
             sharpness=at["sharpness"], dropout=at["dropout"], weight_decay=at["weight_decay"], lr=0.01,
             batch_size=batch_size, epochs=epochs_for(int(at["steps"]), rows, batch_size, least=3),
-            l2=float(f"{at['prior'] / rows:.2g}"),
+            l2=at["l2"],
         )  # fmt: skip
 
     def build(self, problem: Problem) -> nn.Module:

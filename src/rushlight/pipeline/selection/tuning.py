@@ -25,8 +25,8 @@ from ..voice import Tell, Voice
 try:
     import optuna
     from optuna.storages.journal import JournalFileBackend
-except ImportError:
-    raise DataError("tuning needs Optuna: pip install 'rushlight[tune]'") from None
+except ModuleNotFoundError:
+    raise ModuleNotFoundError("tuning needs Optuna: pip install 'rushlight[tune]'", name="optuna") from None
 
 ENOUGH_TUNING_ROWS, FOLDS = 300, 3  # with fewer rows, a trial is scored by cross-validation
 SPREADS = {"lr": 4, "weight_decay": 10, "l1": 10, "l2": 10}  # how many times above or below its default each may go
