@@ -114,6 +114,15 @@ def test_the_columns_that_make_the_target_matter_most():
     assert importances == pytest.approx(expected, rel=0.2, abs=10)
 
 
+def test_a_little_text_with_a_faint_signal_is_learnt():
+    random, words = np.random.default_rng(0), [f"word{i}" for i in range(600)]
+    y = random.integers(3, size=420)
+    odds = 1 + 3 * (np.arange(600) % 3 == y[:, None])
+    texts = [" ".join(random.choice(words, 60, p=row / row.sum())) for row in odds]
+    training, test = ({"text": texts[part], "y": y[part]} for part in (slice(120), slice(120, None)))
+    assert rushlight.train(training, test=test, report=False).summary["test"]["accuracy"] > 0.9
+
+
 def test_class_weights_trade_precision_for_recall():
     columns = shop() | {"price": np.where(shop(seed=1)["b"] + shop()["b"] > 2, "rare", "usual")}
     shares = [

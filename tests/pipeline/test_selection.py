@@ -134,5 +134,5 @@ def test_trials_that_differ_in_rates_and_dropout_compile_nothing_new(monkeypatch
     prepared.learn(kind, recipe, seed=0)
     wanted, obtain = [], jit.obtain
     monkeypatch.setattr(jit, "obtain", lambda *arguments: wanted.append(arguments) or obtain(*arguments))
-    prepared.learn(kind, replace(recipe, lr=0.0123, dropout=0.321, l2=3.21e-4, weight_decay=0.0231), 0)
+    prepared.learn(kind, replace(recipe, lr=0.0123, dropout=0.321, input_l2=3.21e-4, weight_decay=0.0231), 0)
     assert len(wanted) == 0

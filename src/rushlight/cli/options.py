@@ -56,6 +56,7 @@ MODEL = _group(
     dropout=(float, "SHARE", "Of hidden units, at each step."),
     l1=(float, "X", "Add X times the sum of the weights' magnitudes to the loss."),
     l2=(float, "X", "Add X times the sum of their squares."),
+    input_l2=(float, "X", "The same for tabm's first layer alone."),
     weight_decay=(float, "X", "The optimiser's own decay."),
     class_weights=(str, "WEIGHTS", "balanced, or such as yes=5,no=1."),
     optimizer=(str, "NAME", "adamw, adam, sgd, rmsprop or adagrad; for cnn also muon."),

@@ -162,6 +162,7 @@ CHECKS: dict[str, Check] = {
     "dropout": _SHARE,
     "l1": _NOT_NEGATIVE,
     "l2": _NOT_NEGATIVE,
+    "input_l2": _NOT_NEGATIVE,
     "weight_decay": _NOT_NEGATIVE,
     "momentum": _SHARE,
     "optimizer": (str.lower, "a name"),

@@ -108,6 +108,9 @@ class Recipe:
         cycle_momentum = self.momentum is None and self.optimizer in ("adamw", "adam", "sgd")
         return OneCycleLR(optimizer, self.lr, max(steps, 4), cycle_momentum=cycle_momentum)
 
+    def objective(self, network: nn.Module, loss: nn.Module) -> nn.Module:
+        return models.Objective(network, loss, self.l1, self.l2)
+
     def steps(self, rows: int) -> int:
         sizes = [self.batch_size] if isinstance(self.batch_size, int) else self.batch_size
         return sum(rows // sizes[min(epoch, len(sizes) - 1)] for epoch in range(self.epochs))
@@ -118,7 +121,7 @@ class Recipe:
         settings: dict[str, Any] = {"epochs": self.epochs, "batch_size": self.batch_size, "patience": self.patience}
         return fit(
             network, lesson.training, validation=lesson.tuning, optimizer=optimizer,
-            loss=models.Objective(network, lesson.loss, self.l1, self.l2),
+            loss=self.objective(network, lesson.loss),
             scheduler=self.schedule(optimizer, self.steps(len(lesson.training[0]))), drop_last=True,
             restore_best=choose_epoch, progress=lesson.progress, on_epoch=lesson.on_epoch, **settings,
             **lesson.checkpoints,

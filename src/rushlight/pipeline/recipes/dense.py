@@ -42,6 +42,8 @@ class Multilayer(Recipe):
     activation: str = "relu"
     dropout: float = 0.0
 
+    fewest_tuning_rows: ClassVar[float] = 10  # on a small table it overfits so far that even a few rows choose better
+
     @classmethod
     def propose(cls, problem: Problem, chosen: dict[str, Any]) -> Self:
         batch_size = _batch_size(problem.rows)

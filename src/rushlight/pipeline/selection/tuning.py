@@ -29,7 +29,7 @@ except ModuleNotFoundError:
     raise ModuleNotFoundError("tuning needs Optuna: pip install 'rushlight[tune]'", name="optuna") from None
 
 ENOUGH_TUNING_ROWS, FOLDS = 300, 3  # with fewer rows, a trial is scored by cross-validation
-SPREADS = {"lr": 4, "weight_decay": 10, "l1": 10, "l2": 10}  # how many times above or below its default each may go
+SPREADS = {"lr": 4, "weight_decay": 10, "l2": 10, "input_l2": 10}  # how many times above or below its default
 DROPOUTS = 0.02, 0.5  # never zero, which would be another graph to compile
 WIDTHS, DEPTHS = (8, 16, 32, 64, 128, 256), (1, 2, 3)
 FINISHED = optuna.trial.TrialState.COMPLETE, optuna.trial.TrialState.PRUNED
