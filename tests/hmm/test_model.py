@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pytest
 from hidden_models import random_model
+from manuals import run_manual
 from numpy.testing import assert_allclose
 
 import rushlight
@@ -103,3 +104,8 @@ def test_a_model_survives_saving_copying_and_weight_decay(tmp_path):
     optimizer.step()
     assert model.score(symbols) > before
     assert_allclose(model.transition[1], [0, 1])
+
+
+def test_the_manual_runs():
+    names = run_manual("hmm")
+    assert names["model"].score(names["rolls"]) > names["casino"].score(names["rolls"]) - 1

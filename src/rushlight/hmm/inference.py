@@ -49,25 +49,28 @@ def forward(
     return where(used[:, None], logs + shifts if in_logs else logs, 0).transpose(1, 2)
 
 
-def viterbi(log_initial: Tensor, log_transition: Tensor, log_evidence: Tensor, lanes: Lanes) -> tuple[Tensor, Tensor]:
+@operation
+def viterbi(
+    log_initial: Tensor, log_transition: Tensor, log_evidence: Tensor, starts: Tensor, ends: Tensor
+) -> tuple[Tensor, Tensor]:
     """The most probable states, and the log-probability of the best path up to each step. Both are (steps, lanes).
 
     The arguments are those of `forward` for one model, in logarithms.
     """
 
     def extend(best: Tensor, row: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
-        seen, starts = row
-        best = where(starts, log_initial, (best[..., None] + log_transition).amax(-2)) + seen  # (lanes, states)
+        seen, start = row
+        best = where(start, log_initial, (best[..., None] + log_transition).amax(-2)) + seen  # (lanes, states)
         return best, best
 
     def trace_back(following: Tensor, row: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
-        best, ends = row
-        state = where(ends, best, best + log_transition.T[following]).argmax(-1)
+        best, end = row
+        state = where(end, best, best + log_transition.T[following]).argmax(-1)
         return state, state
 
     nothing = zeros(log_evidence.shape[1:], dtype=log_evidence.dtype)
-    best = scan(extend, nothing, (log_evidence, lanes.starts[..., None]))[1]
-    path = scan(trace_back, nothing[:, 0].long(), (best, lanes.ends[..., None]), reverse=True)[1]
+    best = scan(extend, nothing, (log_evidence, starts[..., None]))[1]
+    path = scan(trace_back, nothing[:, 0].long(), (best, ends[..., None]), reverse=True)[1]
     return path, best.amax(-1)
 
 

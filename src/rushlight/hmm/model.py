@@ -87,7 +87,7 @@ class HMM(Module):
         values, (joined, lanes) = self._values(), self._read(sequences)
         logs = {name: value.log() if name in TABLES else value for name, value in values.items()}
         evidence = self.emissions.evidence(logs, lanes.observations)[:, :, 0]
-        path, scores = viterbi(logs["initial"][0], logs["transition"][0], evidence, lanes)
+        path, scores = viterbi(logs["initial"][0], logs["transition"][0], evidence, lanes.starts, lanes.ends)
         require_possible(scores, lanes)
         return _like(joined, lanes.joined(path))
 
