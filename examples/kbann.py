@@ -71,7 +71,7 @@ with lesson.plot(1, 2, width_ratios=[1, 1.6], panel=(4.6, 3.0)) as (curve, chang
     curve.set(title="Error on unseen sequences", xlabel="training examples", ylim=0)
     curve.legend()
 
-    # How much each base at each position raises the odds of a promoter, on average, after training.
+    # The rules' own links pass through tests, so the inputs' gradient shows what training added to them.
     inputs = rushlight.tensor(x, requires_grad=True)
     logits = trained(everything, with_rules=True)(inputs)
     (logits[:, 1] - logits[:, 0]).sum().backward()

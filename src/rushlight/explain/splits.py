@@ -61,18 +61,21 @@ def best_split(
         grown = {pair for gain, split in beam for pair in extensions(gain, split)}
         beam = sorted(grown, reverse=True)[:BEAM]
         best = max([best, *beam], key=lambda pair: pair[0])
-    return _without_idle_conditions(best[1], x, answers, totals)
+    return _without_idle_conditions(best[1], x, answers, totals, price)
 
 
-def _without_idle_conditions(split: Split, x: np.ndarray, answers: np.ndarray, totals: np.ndarray) -> Split:
-    """Later conditions can make an earlier one needless."""
+def _without_idle_conditions(
+    split: Split, x: np.ndarray, answers: np.ndarray, totals: np.ndarray, price: float
+) -> Split:
+    """Later conditions can leave an earlier one not worth its price."""
 
-    def gain(split: Split) -> float:
-        return float(gains(np.bincount(answers[split.holds(x)], minlength=len(totals)), totals))
+    def worth(split: Split) -> float:
+        passing = np.bincount(answers[split.holds(x)], minlength=len(totals))
+        return float(gains(passing, totals)) - price * len(split.literals)
 
     for literal in split.literals:
         rest = tuple(other for other in split.literals if other != literal)
-        split = max([*(Split(m, rest) for m in (split.m - 1, split.m) if 1 <= m <= len(rest)), split], key=gain)
+        split = max([*(Split(m, rest) for m in (split.m - 1, split.m) if 1 <= m <= len(rest)), split], key=worth)
     return split
 
 

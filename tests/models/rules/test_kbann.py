@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 from example_scripts import run_example
+from manuals import run_manual
 
 import rushlight
 from rushlight import nn, optim
@@ -129,3 +130,9 @@ def test_rules_that_are_right_are_not_softened_and_wrong_ones_are():
 def test_the_promoter_example(data_folder, tmp_path):
     figures = run_example("kbann", tmp_path)
     assert figures["examples"] == 11 and figures["errors"] <= 2
+
+
+def test_the_manual_runs():
+    rushlight.manual_seed(0)
+    names = run_manual("rules")
+    assert names["tree"].predict(names["x"]).tolist() == names["y"].tolist()
