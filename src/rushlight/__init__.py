@@ -7,6 +7,7 @@ from math import nan as nan
 from math import pi as pi
 from typing import Any as _Any
 
+from . import launcher as _launcher
 from .graph.kinds import DType as dtype
 from .graph.kinds import ShapeError as ShapeError
 from .graph.kinds import Size as Size

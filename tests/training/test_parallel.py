@@ -154,6 +154,8 @@ def failing(how):
         if world().rank == 1:
             os.kill(os.getpid(), signal.SIGKILL) if how == "killed" else 1 / 0
 
+    if how == "early" and os.environ.get("PMI_RANK", os.environ.get("OMPI_COMM_WORLD_RANK")) == "1":
+        raise FileNotFoundError("no data on this host")
     if how == "exits" and world().rank == 1:
         sys.exit(0)
     try:
@@ -169,6 +171,7 @@ def failing(how):
     ("how", "message"),
     [
         ("killed", ""),
+        ("early", "no data on this host"),
         ("raises", "ZeroDivisionError"),
         ("caught", "rank 1 failed while rank 0 waited"),
         ("exits", "rank 1 ended while rank 0 waited"),

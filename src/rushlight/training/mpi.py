@@ -15,7 +15,8 @@ from mpi4py import MPI
 from mpi4py.util import pkl5
 
 from ..backends.cpu import settings
-from .ranks import SIZE_VARIABLES, Item, Ranks
+from ..launcher import has_other_ranks
+from .ranks import Item, Ranks
 
 SPIN_SECONDS = 0.2  # a longer wait is for more than a step, and sleeps
 GRACE_SECONDS = 1.0  # for a rank that failed to print why, before the job is stopped
@@ -39,7 +40,7 @@ class MPIRanks(Ranks):
         self.comm = MPI.COMM_WORLD.Dup()  # keeps our messages apart from the user's
         self.objects = pkl5.Intracomm(self.comm)  # which may be over 2 GB
         self.rank, self.size = self.comm.rank, self.comm.size
-        if self.size == 1 and any(os.environ.get(name, "1") != "1" for name in SIZE_VARIABLES):
+        if self.size == 1 and has_other_ranks():
             raise RuntimeError("mpi4py uses another MPI library than this mpiexec, so the ranks cannot find each other")
         self.meetings = self.work = 0
         self.notices: list[Notice] = []

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,9 +11,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..launcher import may_have_other_ranks
+
 Item = TypeVar("Item")
-# As set by MPICH, Intel MPI and Slurm's PMI-2; by Open MPI; and by MVAPICH.
-SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE")
 _alone: ContextVar[bool] = ContextVar("alone", default=False)
 
 
@@ -68,8 +67,7 @@ def alone() -> Iterator[None]:
 
 @cache
 def _launched() -> Ranks:
-    under_pmix = "PMIX_RANK" in os.environ and os.environ.get("SLURM_STEP_NUM_TASKS") != "1"  # PMIx gives no size
-    if not under_pmix and all(os.environ.get(name, "1") == "1" for name in SIZE_VARIABLES):
+    if not may_have_other_ranks():
         return Ranks()
     try:
         from .mpi import MPIRanks

@@ -1,0 +1,33 @@
+"""Whether `mpiexec` started this process as one of several. It is imported at once, and must stay light."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+
+# As set by MPICH, Intel MPI and Slurm's PMI-2; by Open MPI; and by MVAPICH.
+_SIZES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE")
+
+
+def has_other_ranks() -> bool:
+    return any(os.environ.get(name, "1") != "1" for name in _SIZES)
+
+
+def may_have_other_ranks() -> bool:
+    """PMIx does not give the number of ranks, so only MPI can tell."""
+    return has_other_ranks() or ("PMIX_RANK" in os.environ and os.environ.get("SLURM_STEP_NUM_TASKS") != "1")
+
+
+def _stop_the_job_if_failed() -> None:
+    """If a rank raises before it starts MPI, the others wait for it for ever, unless it dies of a signal."""
+    if hasattr(sys, "last_value") and "mpi4py.MPI" not in sys.modules:
+        import signal
+
+        sys.stdout.flush()
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTERM)
+
+
+if has_other_ranks():
+    atexit.register(_stop_the_job_if_failed)
