@@ -10,11 +10,9 @@ million         Time and peak memory of training and predicting, on 100,000 and 
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
@@ -23,6 +21,13 @@ import pandas as pd
 
 PARTS = "adult", "housing", "small", "million"
 RUSHLIGHT = sys.executable, "-m", "rushlight.cli"
+# A process's peak memory starts at its parent's size, so a small one starts each contender.
+STOPWATCH = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024, file=sys.stderr)
+"""
 
 
 def peer(kind, x, y, seed):
@@ -72,14 +77,10 @@ def peer_job(kind, train, test, target, seed):
 
 def measured(*command):
     """Standard output, seconds, and the peak memory in MB."""
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        began = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(list(map(str, command)), stdout=out, stderr=errors).pid, 0)
-        seconds = time.perf_counter() - began
-        out.seek(0), errors.seek(0)
-        if status:
-            raise SystemExit(errors.read())
-        return out.read(), seconds, usage.ru_maxrss / 1024
+    result = subprocess.run([sys.executable, "-c", STOPWATCH, *map(str, command)], capture_output=True, text=True)
+    if result.returncode:
+        raise SystemExit(result.stderr)
+    return result.stdout, *map(float, result.stderr.split()[-2:])
 
 
 def side_by_side(name, train, test, target, seeds, scratch):
@@ -159,22 +160,19 @@ def small(data, seeds, scratch):
 
 
 def million(data, seeds, scratch):
-    for rows in 100_000, 100_000, 1_000_000:  # the first fills the kernel cache
+    for rows in 100_000, 1_000_000:
         table = scratch / f"{rows}.csv"
-        is_first = not table.exists()
-        measured(sys.executable, __file__, "--make", table, rows)  # a child starts with its parent's peak memory
-        out, *training = measured(*RUSHLIGHT, "train", table, "--out", scratch / "run", "--force", "--json")
-        _, *predicting = measured(
-            *RUSHLIGHT, "predict", scratch / "run", table, "--out", scratch / "out.csv", "--force"
-        )
-        if not is_first:
-            figures = "train {:.1f} s, {:.0f} MB   predict {:.1f} s, {:.0f} MB".format(*training, *predicting)
-            print(f"{rows:>9,} rows   {figures}   accuracy {json.loads(out)['test']['accuracy']:.2%}")
+        make_table(table, rows)
+        train = *RUSHLIGHT, "train", table, "--out", scratch / "run", "--force", "--json"
+        predict = *RUSHLIGHT, "predict", scratch / "run", table, "--out", scratch / "out.csv", "--force"
+        (out, *training), (_, *predicting) = [measured(*command) for command in (train, predict) * 2][2:]  # warm
+        figures = "train {:.1f} s, {:.0f} MB   predict {:.1f} s, {:.0f} MB".format(*training, *predicting)
+        print(f"{rows:>9,} rows   {figures}   accuracy {json.loads(out)['test']['accuracy']:.2%}")
 
 
 def make_table(path, rows):
     """An identifier, eight numbers, two categories and a class."""
-    random, rows = np.random.default_rng(0), int(rows)
+    random = np.random.default_rng(0)
     x, region, kind = random.standard_normal((8, rows)), random.integers(20, size=rows), random.integers(4, size=rows)
     score = x[0] * x[1] + np.sin(3 * x[2]) + x[3] * (kind - 1.5) + np.cos(region) + random.normal(0, 0.5, rows)
     columns = {"id": np.arange(rows), **{f"x{i}": column.round(3) for i, column in enumerate(x)}}
@@ -184,8 +182,8 @@ def make_table(path, rows):
 
 def main():
     warnings.simplefilter("ignore")
-    if worker := {"--peer": peer_job, "--make": make_table}.get("".join(sys.argv[1:2])):
-        return worker(*sys.argv[2:])
+    if sys.argv[1:2] == ["--peer"]:
+        return peer_job(*sys.argv[2:])
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; by default all")

@@ -13,6 +13,7 @@ from typer import Option
 COMMANDS = [
     "train",
     "predict",
+    "sample",
     "evaluate",
     "explain",
     "tune",

@@ -48,8 +48,14 @@ DATA = _group(
 )
 MODEL = _group(
     "Model (each is chosen from the data unless it is given)",
-    model=(str, "KIND", "auto, tabm, mlp, cnn, linear, perceptron or kbann."),
+    model=(
+        str,
+        "KIND",
+        "auto, tabm, mlp, cnn, linear, perceptron, kbann or dbn; with no target, autoencoder, vae or gan.",
+    ),
     hidden=(str, "N,N", "The widths of the hidden layers."),
+    code=(int, "N", "How many numbers an autoencoder keeps of each row, or a GAN starts from."),
+    noise=(float, "X", "Train an autoencoder to take away noise of this deviation."),
     members=(int, "N", "The size of a model's own ensemble."),
     bag=(int, "N", "Average N models, each trained on a bootstrap sample."),
     activation=(str, "NAME", "relu, leaky-relu, elu, selu, gelu, silu, tanh or sigmoid."),

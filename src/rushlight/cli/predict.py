@@ -22,12 +22,12 @@ def predict(
     variance: Annotated[bool, Option("--variance", help="Add the variance over the ensemble or dropout.")] = False,
     **reading: Any,
 ) -> None:
-    """Print CSV with a prediction for each row of DATA, in order."""
-    from ..pipeline import Predictor
+    """Print CSV with a prediction for each row of DATA, in order; from an autoencoder, an anomaly score and a code."""
+    from ..pipeline import load
     from ..pipeline.predictions import new_file, write_predictions
 
     with plain_errors():
-        predictor = Predictor.load(folder)
+        predictor = load(folder)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, so that every label can be written
         with new_file(out, force, data) as stream:

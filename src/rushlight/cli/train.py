@@ -46,6 +46,8 @@ def train(
 
 
 def summary_of(predictor: Any) -> str:
+    if predictor.summary["task"] is None:
+        return _summary_without_target(predictor)
     summary, metric, lines = predictor.summary, predictor.target.metric, []
     if "cv" in summary:
         scores = summary["cv"]["scores"]
@@ -65,3 +67,19 @@ def summary_of(predictor: Any) -> str:
     if predictor.report:
         lines.append(f"Report: {Path(summary['out'], 'report.html')}")
     return "\n".join([*lines, f"To use it: rushlight predict {shlex.quote(summary['out'])} DATA"])
+
+
+def _summary_without_target(describer: Any) -> str:
+    summary, lines = describer.summary, []
+    folder = shlex.quote(summary["out"])
+    if test := summary.get("test"):
+        lines.append(
+            f"On {summary['rows']['test']:,} test rows the codes keep {test['explained']:.1%} of the variance, "
+            f"and the mean anomaly score is {test['squared_error']:.4g}"
+        )
+    lines.append(f"Saved in {summary['out']} after {summary['seconds']:.1f} s")
+    if describer.kind != "gan":
+        lines.append(f"For codes and anomaly scores: rushlight predict {folder} DATA")
+    if describer.kind != "autoencoder" and not describer.inputs.encoder:
+        lines.append(f"For new pictures: rushlight sample {folder}")
+    return "\n".join(lines)

@@ -24,6 +24,7 @@ class Examples:
     y: np.ndarray  # (rows,)
     groups: np.ndarray | None = None  # (rows,): no split cuts a group in two
     times: np.ndarray | None = None  # (rows,): what is held out is later than what is kept
+    unlabelled: Source | None = None  # the rows that were left out for having no target
 
     @classmethod
     def of(cls, source: Source, answers: Table, name: str, target: Target) -> Examples:
@@ -36,7 +37,7 @@ class Examples:
             answers.note(
                 f"{source.name}: left out {rows} with no value for {name!r}, the first at {answers.unit} {first}"
             )
-        examples = cls(source, target, y)
+        examples = cls(source, target, y, unlabelled=None if is_known.all() else source.take(np.flatnonzero(~is_known)))
         return examples if is_known.all() else examples.take(np.flatnonzero(is_known))
 
     def __len__(self) -> int:

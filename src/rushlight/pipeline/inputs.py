@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -15,8 +15,10 @@ from ..data.options import TableOptions
 from ..data.reading import read_chunks
 from ..data.sources import Source
 from ..data.table import Table
+from .networks import BATCH_SIZE
 from .pixels import Pixels
 from .settings import Settings
+from .voice import Tell, warn
 
 MOST_ENCODED = 2**31  # numbers at one time, which take 8 GiB
 
@@ -30,7 +32,7 @@ class Columns:
     kind: ClassVar[str] = "columns"
 
     @classmethod
-    def learn(cls, training: Table, target: str, settings: Settings) -> Columns:
+    def learn(cls, training: Table, target: str | None, settings: Settings) -> Columns:
         types: dict[Any, str] = dict(settings.types)
         if settings.group is not None:  # test rows come from other groups, so knowing these would be no help
             types = {settings.group: "identifier"} | types
@@ -82,6 +84,31 @@ class Columns:
 
 Inputs = Columns | Pixels
 INPUTS: dict[str, type[Inputs]] = {Columns.kind: Columns, Pixels.kind: Pixels}
+
+
+class Reader:
+    """What a trained model needs in order to go through new data."""
+
+    inputs: Inputs
+
+    def chunks(self, data: Any, tell: Tell = warn, **reading: Any) -> Iterator[Source]:
+        """The rows of `data` a part at a time. The notes on each part are told once the caller has used it."""
+        for source in chunks(data, self.inputs, Settings.of(**reading).reading):
+            yield source
+            for note in source.notes:
+                tell(note)
+
+    def _blocks(self, source: Source) -> Iterator[np.ndarray]:
+        """Encoded rows can be far wider than the table, so only some millions of numbers are made at a time."""
+        size = max(BATCH_SIZE, 2**24 // int(np.prod(self.inputs.shape)))
+        if len(source) <= size:
+            yield self.inputs.encode(source)
+            return
+        for rows in np.array_split(np.arange(len(source)), -(-len(source) // size)):
+            yield self.inputs.encode(source.take(rows))
+
+    def _each_chunk(self, function: Callable[[Source], np.ndarray], data: Any, reading: dict[str, Any]) -> np.ndarray:
+        return np.concatenate([function(source) for source in self.chunks(data, **reading)])
 
 
 def read(data: Any, part: str, inputs: Inputs, options: TableOptions) -> Source:

@@ -15,12 +15,13 @@ import numpy as np
 from ..data.errors import DataError, counted, listing
 from ..data.table import Table
 from ..training import world
-from . import folders
+from . import folders, runs
 from .assessment import Assessment
 from .examples import Examples
 from .findings import Findings
 from .leaks import giveaways
 from .predictor import Predictor
+from .recipes import WITHOUT_TARGET
 from .selection.validation import cross_validated
 from .settings import Settings
 from .study import Prepared, Study
@@ -32,16 +33,35 @@ CHECKED_ROWS = 50_000  # at a time
 def train(
     data: Any, target: str | int | None = None, *, out: str | os.PathLike[str] | None = None, force: bool = False,
     resume: bool = False, report: bool = True, progress: bool = False, **options: Any,
-) -> Predictor:  # fmt: skip
+) -> Any:  # fmt: skip
     """Fit a model to `data`, and score it on rows that it has not seen.
 
     `data` is the path of a table or of images, a pandas or Polars frame, or a dict of columns. The `options` are those
     of `rushlight train`, with underscores for dashes. Nothing is written unless `out` names a folder for the run.
     With `progress`, each choice and note is printed on standard error; otherwise each note is a warning.
+    Returns a `Predictor`, or a `Describer` for a model that needs no target.
     """
     settings = Settings.of(target=target, **options)
-    job = Job(None if out is None else Path(out), force, resume, report, Voice(progress))
+    how = None if out is None else Path(out), force, resume, report, Voice(progress)
+    if settings.model in WITHOUT_TARGET:
+        from .unlabelled import UnlabelledJob
+
+        return UnlabelledJob(*how).describe(data, settings)
+    job = Job(*how)
     return job.run(Study.of(data, settings, job.voice.note))
+
+
+def load(folder: str | os.PathLike[str]) -> Any:
+    """The `Predictor` or the `Describer` in a run folder."""
+
+    def build(inputs: Any, description: dict[str, Any], tensors: dict[str, Any]) -> Any:
+        if description["target"] is not None:
+            return Predictor.of(inputs, description, tensors)
+        from .unlabelled import Describer
+
+        return Describer.of(inputs, description, tensors)
+
+    return runs.read(Path(folder), build)
 
 
 def fit_predictor(data: Any, target: str | int | None = None, **options: Any) -> Predictor:

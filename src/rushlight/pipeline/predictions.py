@@ -20,11 +20,15 @@ DECIMALS = 5  # of a probability
 
 
 def write_predictions(
-    predictor: Predictor, parts: Iterable[Source], stream: TextIO, interval: float | None = None, variance: bool = False
+    predictor: Any, parts: Iterable[Source], stream: TextIO, interval: float | None = None, variance: bool = False
 ) -> None:
+    """For a `Predictor`, or for a `Describer`, which gives codes and anomaly scores."""
+    has_target = isinstance(predictor, Predictor)
+    if not has_target and (interval is not None or variance):
+        raise DataError(f"--interval and --variance are about a target, and this {predictor.kind} has none")
     writer = CsvWriter(stream)
     for source in parts:
-        columns = _columns(predictor, source, interval, variance)
+        columns = _columns(predictor, source, interval, variance) if has_target else predictor.columns(source)
         identifiers = predictor.inputs.identifiers(source)
         writer.write({f"{name} (input)" if name in columns else name: x for name, x in identifiers.items()} | columns)
 

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import io
-import json
 import os
-import zlib
-from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,22 +10,19 @@ from typing import Any
 import numpy as np
 
 from .. import nn
-from ..data.errors import DataError, first_line
+from ..data.errors import DataError
 from ..data.sources import Source
 from ..models.bagging import bag
 from ..random import fork_rng
-from ..serialization import load, save
 from ..tensors import Tensor, tensor
-from . import folders, networks
+from . import networks, runs
 from .examples import read_examples
-from .inputs import INPUTS, Inputs, chunks
+from .inputs import Inputs, Reader
 from .recipes import Problem, Recipe, recipe_class
 from .settings import Settings
 from .targets import TARGETS, Classes, Target
 from .uncertainty import conformal_bound
 from .voice import Tell, warn
-
-FORMAT_VERSION = 1
 
 
 class Answering(nn.Module):
@@ -44,7 +37,7 @@ class Answering(nn.Module):
 
 
 @dataclass(eq=False, repr=False)
-class Predictor:
+class Predictor(Reader):
     """What `rushlight.train` returns. Its methods take a path, a frame or a dict of columns, and a reader's options."""
 
     inputs: Inputs
@@ -114,13 +107,6 @@ class Predictor:
         interval = list(self.target.interval(answers, examples.y))
         return {"rows": len(examples), **self.target.measures(answers, examples.y), "interval": interval}
 
-    def chunks(self, data: Any, tell: Tell = warn, **reading: Any) -> Iterator[Source]:
-        """The rows of `data` a part at a time. The notes on each part are told once the caller has used it."""
-        for source in chunks(data, self.inputs, Settings.of(**reading).reading):
-            yield source
-            for note in source.notes:
-                tell(note)
-
     def calibrate(self, x: np.ndarray, y: np.ndarray) -> None:
         """Fit the temperature and measure the errors that intervals rest on, from encoded rows not trained on."""
         outputs = self.outputs(x)
@@ -159,63 +145,23 @@ class Predictor:
             return np.stack([self.target.written(answers - bound), self.target.written(answers + bound)], 1)
         return (1 - answers.astype(np.float64) <= bound) | (answers == answers.max(1, keepdims=True))
 
-    def _blocks(self, source: Source) -> Iterator[np.ndarray]:
-        """Encoded rows can be far wider than the table, so only some millions of numbers are made at a time."""
-        size = max(networks.BATCH_SIZE, 2**24 // int(np.prod(self.inputs.shape)))
-        if len(source) <= size:
-            yield self.inputs.encode(source)
-            return
-        for rows in np.array_split(np.arange(len(source)), -(-len(source) // size)):
-            yield self.inputs.encode(source.take(rows))
-
-    def _each_chunk(self, function: Callable[[Source], np.ndarray], data: Any, reading: dict[str, Any]) -> np.ndarray:
-        return np.concatenate([function(source) for source in self.chunks(data, **reading)])
-
     def save(self, folder: str | os.PathLike[str], force: bool = False) -> None:
         """Write a run folder. One that is already there is replaced only with `force`; other files are left alone."""
-        folders.check_free(Path(folder), force, resume=True)
-        inputs, arrays = self.inputs.state()
-        weights = io.BytesIO()
-        save({"network": self.network.state_dict(), "inputs": arrays, "errors": self.errors}, weights)
-        description = {
-            "format": FORMAT_VERSION,
-            "weights": zlib.crc32(weights.getbuffer()),
-            "inputs": {"kind": self.inputs.kind, **inputs},
-            "target": {"kind": self.task, **asdict(self.target)},
-            "model": {"kind": self.kind, "bag": self.bag, **asdict(self.recipe)},
-            **self.record,
-        }
-        text = {folders.DESCRIPTION: json.dumps(description, indent=1, ensure_ascii=False) + "\n"}
-        text |= {} if self.report is None else {folders.REPORT: self.report}
-        files = {name: content.encode(errors="backslashreplace") for name, content in text.items()}
-        folders.write_run(Path(folder), {folders.WEIGHTS: weights.getvalue(), **files})
+        target, model = {"kind": self.task, **asdict(self.target)}, {"kind": self.kind, "bag": self.bag}
+        description = {"target": target, "model": model | asdict(self.recipe), **self.record}
+        tensors = {"network": self.network.state_dict(), "errors": self.errors}
+        runs.write(Path(folder), force, self.inputs, description, tensors, self.report)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Predictor:
-        folder = Path(folder)
-        if not (folder / folders.DESCRIPTION).is_file():
-            unfinished = folder.is_dir() and folders.checkpoints(folder)
-            remedy = "finish it with `rushlight train --resume`" if unfinished else "`rushlight train` makes one"
-            raise DataError(f"{folder} is not a run folder: it has no {folders.DESCRIPTION}; {remedy}")
-        try:
-            description = json.loads((folder / folders.DESCRIPTION).read_bytes())
-            if (version := description.pop("format")) > FORMAT_VERSION:
-                raise DataError(
-                    f"{folder} is in run format {version}, and this Rushlight reads up to {FORMAT_VERSION}; upgrade it"
-                )
-            weights = (folder / folders.WEIGHTS).read_bytes()
-            if zlib.crc32(weights) != description.pop("weights"):
-                raise ValueError(f"{folders.WEIGHTS} is not the file that was saved with {folders.DESCRIPTION}")
-            return cls._of(description, load(io.BytesIO(weights)))
-        except DataError:
-            raise
-        except (AttributeError, FileNotFoundError, LookupError, RuntimeError, TypeError, ValueError) as error:
-            raise DataError(f"the run in {folder} is damaged ({first_line(error)}); train again") from None
+        return runs.read(Path(folder), cls.of)
 
     @classmethod
-    def _of(cls, description: dict[str, Any], saved: dict[str, Any]) -> Predictor:
-        inputs, target, model = (description.pop(part) for part in ("inputs", "target", "model"))
-        inputs = INPUTS[inputs.pop("kind")].from_state(inputs, saved["inputs"])
+    def of(cls, inputs: Inputs, description: dict[str, Any], saved: dict[str, Any]) -> Predictor:
+        """From the parts of a run folder."""
+        target, model = description.pop("target"), description.pop("model")
+        if target is None:
+            raise DataError(f"this {model['kind']} has no target, so it serves only `rushlight predict` and `sample`")
         target = TARGETS[target.pop("kind")](**target)
         kind, members = model.pop("kind"), model.pop("bag")
         recipe = recipe_class(kind)(**model)

@@ -157,6 +157,8 @@ CHECKS: dict[str, Check] = {
     "seed": _whole(0, 2**32 - 1),
     # The rest replace a recipe's settings.
     "hidden": _several(_whole(1, 65536), "256,128"),
+    "code": _whole(1, 65536),
+    "noise": _NOT_NEGATIVE,
     "members": _whole(1, 1000),
     "activation": _one_of(*ACTIVATIONS),
     "dropout": _SHARE,

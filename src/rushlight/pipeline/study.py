@@ -24,7 +24,7 @@ from .examples import Examples, read_examples
 from .inputs import Columns, Inputs
 from .pixels import Pixels
 from .predictor import Predictor
-from .recipes import Lesson, Problem, Recipe, choose_model, recipe_for
+from .recipes import Lesson, Problem, Recipe, choose_model, recipe_class, recipe_for
 from .recipes.base import Arrays
 from .settings import Settings, flag
 from .targets import Classes, Quantity, Target, target_of
@@ -44,13 +44,14 @@ class Prepared:
     training: Arrays  # x, and y as the target reads it
     tuning: Arrays  # empty if there were too few rows to hold any out
     notes: list[str] = field(default_factory=list)  # from the recipe
+    unlabelled: np.ndarray | None = None  # x of the rows with no target, for a recipe that pretrains
 
     @property
     def problem(self) -> Problem:
         training, tuning = ((x, self.target.encode(y)) for x, y in (self.training, self.tuning))
         return Problem(
             self.inputs.shape, self.target.outputs, len(training[0]), self.target.labels, self.inputs.encoder, training,
-            tuning if len(tuning[0]) else training, self.notes,
+            tuning if len(tuning[0]) else training, self.notes, 0 if self.unlabelled is None else len(self.unlabelled),
         )  # fmt: skip
 
     def recipe(self, model: str, chosen: dict[str, Any]) -> tuple[str, Recipe]:
@@ -79,7 +80,9 @@ class Prepared:
                 with no_grad():
                     recipe.prepare(network, x)
                 loss = self.target.loss(recipe.label_smoothing)
-                lesson = Lesson((x, y), problem.tuning, loss, progress, on_epoch, saving if checkpoint else {})
+                lesson = Lesson(
+                    (x, y), problem.tuning, loss, progress, on_epoch, saving if checkpoint else {}, self.unlabelled
+                )
                 histories.append(recipe.fit(network, lesson))
         predictor = Predictor(self.inputs, self.target, kind, recipe, bag(networks).eval(), members)
         predictor.record["history"] = histories[0]
@@ -98,13 +101,7 @@ class Study:
 
     @classmethod
     def of(cls, data: Any, settings: Settings, tell: Tell, fewest_rows: int = FEWEST_ROWS) -> Study:
-        for other in (settings.tune, settings.test):
-            if other is not None and other is not False:
-                sources.is_table(other)  # which raises now if it does not exist
-                if _is_same_file(data, other):
-                    raise DataError(
-                        f"{other} is the training data, and cannot also tune or test; leave it out to split"
-                    )
+        require_other_data(data, settings)
         source = sources.read(data, "train", settings.reading, longest_side=settings.image_size)
         try:
             examples = _images(source, settings) if isinstance(source, Images) else _rows(source, settings)
@@ -137,10 +134,7 @@ class Study:
 
     def record(self) -> dict[str, Any]:
         """What a run folder keeps of where its model came from."""
-        is_file = isinstance(self.data, str | os.PathLike) and os.path.exists(self.data)
-        reading = {name: value for name, value in self.settings.given.items() if hasattr(self.settings.reading, name)}
-        data = os.path.abspath(self.data) if is_file else None
-        return {"data": data, "reading": reading, "command": self.settings.command(self.data), "notes": self.notes}
+        return {**origin(self.data, self.settings), "notes": self.notes}
 
     def own(self, part: str) -> Any:
         """The data that the user has set apart to "tune" or "test" on, or None."""
@@ -176,11 +170,12 @@ class Study:
                 tuning = self.read_own("tune", inputs)
             x = inputs.encode(training.source)
             held_out = (inputs.encode(tuning.source), tuning.y) if tuning else (x[:0], training.y[:0])
+            pretrains = self.settings.model != "auto" and recipe_class(self.settings.model).pretrains
+            unlabelled = inputs.encode(examples.unlabelled) if pretrains and examples.unlabelled else None
         finally:
             self.note(*examples.source.notes, *(tuning.source.notes if tuning else ()))
-        return Prepared(
-            inputs, examples.target.fitted(training.y, self.settings.class_weights), (x, training.y), held_out
-        )
+        target = examples.target.fitted(training.y, self.settings.class_weights)
+        return Prepared(inputs, target, (x, training.y), held_out, unlabelled=unlabelled)
 
     def learn(self, prepared: Prepared, **how: Any) -> Predictor:
         settings = self.settings
@@ -203,14 +198,33 @@ class Study:
         return inputs, training
 
 
+def origin(data: Any, settings: Settings) -> dict[str, Any]:
+    is_file = isinstance(data, str | os.PathLike) and os.path.exists(data)
+    reading = {name: value for name, value in settings.given.items() if hasattr(settings.reading, name)}
+    data = os.path.abspath(data) if is_file else None
+    return {"data": data, "reading": reading, "command": settings.command(data)}
+
+
+def require_other_data(data: Any, settings: Settings) -> None:
+    for other in (settings.tune, settings.test):
+        if other is not None and other is not False:
+            sources.is_table(other)  # which raises now if it does not exist
+            if _is_same_file(data, other):
+                raise DataError(f"{other} is the training data, and cannot also tune or test; leave it out to split")
+
+
 def _is_same_file(one: Any, other: Any) -> bool:
     paths = [Path(x) for x in (one, other) if isinstance(x, str | Path)]
     return len(paths) == 2 and all(path.is_file() for path in paths) and paths[0].samefile(paths[1])
 
 
-def _images(images: Images, settings: Settings) -> Examples:
+def refuse_table_options(images: Images, settings: Settings) -> None:
     for name in [name for name in TABLE_OPTIONS if name in settings.given][:1]:
         raise DataError(f"{flag(name.removesuffix('s'))} is for a table's columns, and {images.name} holds images")
+
+
+def _images(images: Images, settings: Settings) -> Examples:
+    refuse_table_options(images, settings)
     images = images.without_copies()
     answers, name = Pixels(images.pixels.shape[1:]).answers(images)
     is_real = images.labels is not None and images.labels.dtype.kind == "f"

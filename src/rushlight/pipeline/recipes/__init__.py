@@ -14,18 +14,22 @@ __all__ = ["RECIPES", "Lesson", "Problem", "Recipe", "choose_model", "recipe_cla
 # A module of this package and a class in it, imported on first use.
 RECIPES = {
     "cnn": "images.Convolutional",
+    "dbn": "belief.Belief",
     "kbann": "kbann.KnowledgeBased",
     "linear": "dense.Linear",
     "mlp": "dense.Multilayer",
     "perceptron": "perceptron.Perceptron",
     "tabm": "tables.TabM",
 }
+WITHOUT_TARGET = "autoencoder", "gan", "vae"  # whose job is in pipeline/unlabelled
 SMALLEST_CONVOLVED_SIDE = 20  # on smaller images a multilayer perceptron is the default
 
 
 def recipe_class(model: str) -> type[Recipe]:
+    if model in WITHOUT_TARGET:
+        raise DataError(f"--model {model} has no target to score on; only `rushlight train` takes it")
     if model not in RECIPES:
-        raise DataError(f"--model is one of auto, {', '.join(sorted(RECIPES))}, not {model!r}")
+        raise DataError(f"--model is one of auto, {', '.join(sorted([*RECIPES, *WITHOUT_TARGET]))}, not {model!r}")
     module, name = RECIPES[model].split(".")
     return getattr(import_module(f".{module}", __name__), name)
 
@@ -42,8 +46,11 @@ def choose_model(model: str, shape: tuple[int, ...], chosen: dict[str, Any]) -> 
 
 
 def recipe_for(model: str, problem: Problem, chosen: dict[str, Any]) -> Recipe:
+    return proposal(recipe_class(model), model, problem, chosen)
+
+
+def proposal(kind: Any, model: str, problem: Problem, chosen: dict[str, Any]) -> Any:
     """The model's own proposal, with the user's options in place of the settings that they name."""
-    kind = recipe_class(model)
     for name in sorted(chosen.keys() - {field.name for field in fields(kind)}):
         raise DataError(f"--model {model} has no setting --{name.replace('_', '-')}")
     chosen = dict(chosen)

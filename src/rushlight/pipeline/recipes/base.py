@@ -32,6 +32,7 @@ class Problem:
     training: Arrays | None = None  # as a `Lesson` has them; only `propose` is given these
     tuning: Arrays | None = None
     notes: list[str] = field(default_factory=list)  # to which `propose` adds what the user should know
+    unlabelled: int = 0  # rows with no target, if the recipe `pretrains`
 
     @property
     def task(self) -> str:
@@ -48,6 +49,7 @@ class Lesson:
     progress: bool = False
     on_epoch: Callable[[History], Any] | None = None
     checkpoints: dict[str, Any] = field(default_factory=dict)  # `fit`'s arguments for saving and resuming
+    unlabelled: np.ndarray | None = None  # x of the rows with no target, if the recipe `pretrains`
 
 
 @dataclass(kw_only=True)
@@ -67,6 +69,7 @@ class Recipe:
     patience: int | None = None
 
     fewest_tuning_rows: ClassVar[float] = 50  # fewer would choose an epoch by chance, so then the last is kept
+    pretrains: ClassVar[bool] = False  # whether it can learn from rows with no target
 
     @classmethod
     def propose(cls, problem: Problem, chosen: dict[str, Any]) -> Self:
