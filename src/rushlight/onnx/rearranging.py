@@ -11,6 +11,7 @@ from ..graph.kinds import bool_, int64
 from ..graph.loops import Loop
 from ..graph.movement import Region
 from ..graph.node import Node, constant, iota
+from ..tensors.ops.creation import positions
 from .builder import Builder, ExportError, declared, rule, widened
 
 _BEFORE_THE_START = -(1 << 62)  # Slice counts a negative end from the end
@@ -39,11 +40,6 @@ def _cut(b: Builder, node: Node, x: str) -> str:
     return b.op("Slice", x, region.start, ends, range(len(ends)), region.step)
 
 
-def _counting(shape: tuple[int, ...], axis: int) -> Node:
-    """0, 1, 2, ... along `axis`, to broadcast against an array of `shape`."""
-    return movement.reshape(iota(shape[axis], int64), movement.put((1,) * len(shape), axis, shape[axis]))
-
-
 @rule("place")
 def _place(b: Builder, node: Node, fill: str, *parts: str) -> Any:
     shape, regions = node.shape, node.params
@@ -62,7 +58,7 @@ def _place(b: Builder, node: Node, fill: str, *parts: str) -> Any:
         inside = constant(True, bool_)
         for axis, (start, step, length) in enumerate(zip(*region)):
             if (start, step, length) != (0, 1, shape[axis]) and 0 not in region.shape:
-                offset = _counting(shape, axis) - start
+                offset = positions(shape, axis, int64) - start
                 source = e.minimum(e.maximum(e.floor_divide(offset, step), 0), length - 1)
                 part = b.op("Gather", part, b.convert(movement.reshape(source, (shape[axis],))), axis=axis)
                 inside = inside & e.eq(source * step, offset)
@@ -79,7 +75,7 @@ def _checked(b: Builder, node: Node, index: str) -> Any:
 
 
 def _with_runs(index: Node, axis: int, run: int) -> Node:
-    return index if run == 1 else index + _counting(movement.put(index.shape, axis, run), axis)
+    return index if run == 1 else index + positions(movement.put(index.shape, axis, run), axis, int64)
 
 
 @rule("gather")
