@@ -123,8 +123,9 @@ def every_kind_of_kernel(thread_counts):
 
 
 def test_native_results_have_the_same_bits_on_any_number_of_threads():
-    one, *others = run(every_kind_of_kernel, [1, 2, 3])
+    one, *others = run(every_kind_of_kernel, [1, 2, 3], OMP_NUM_THREADS=2)
     assert others == [one, one]
+    assert run(every_kind_of_kernel, [1], OMP_NUM_THREADS=1) == [one]
 
 
 def cpu_time_while_idle():

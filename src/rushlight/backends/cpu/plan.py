@@ -73,7 +73,7 @@ class Plan:
             donors = {}
         donors = {i: j for i, j in donors.items() if graph.outputs[i].kind is graph.inputs[j].kind}
         steps, in_place = schedule(lowering.steps, [(inputs[j], outputs[i]) for i, j in donors.items()])
-        steps = Layout(shard(steps, settings.available_cores()), machine).steps
+        steps = Layout(shard(steps, max(2, settings.available_cores())), machine).steps  # one core sums as two do
 
         # The frame holds the addresses of reused inputs, fresh outputs and other inputs, and then the numbers.
         reused = {j: i for i, j in donors.items() if outputs[i] in in_place}

@@ -37,7 +37,7 @@ class Batch(NamedTuple):
 
 def shard(steps: list[Step], cores: int, uses: Uses | None = None) -> list[Step]:
     """The same work, with `Stage`s wherever they pay."""
-    if cores == 1 or rough_cycles(steps) <= 2 * LEAST_CYCLES:
+    if rough_cycles(steps) <= 2 * LEAST_CYCLES:
         return steps
     uses = uses or uses_of(steps)
     heaviest = max((kernel for kernel, _ in kernels(steps)), key=lambda kernel: rough_cycles([kernel]))
