@@ -201,8 +201,8 @@ class Study:
 def origin(data: Any, settings: Settings) -> dict[str, Any]:
     is_file = isinstance(data, str | os.PathLike) and os.path.exists(data)
     reading = {name: value for name, value in settings.given.items() if hasattr(settings.reading, name)}
-    data = os.path.abspath(data) if is_file else None
-    return {"data": data, "reading": reading, "command": settings.command(data)}
+    path = os.path.abspath(data) if is_file else None
+    return {"data": path, "reading": reading, "command": settings.command(data)}
 
 
 def require_other_data(data: Any, settings: Settings) -> None:
