@@ -24,9 +24,11 @@ class TableOptions:
     quote: str | None = None  # a character, or "none"
     missing: tuple[str, ...] | None = None  # in place of the usual spellings; an empty cell is always missing
     keep_case: bool = False  # whether "Aa" and "aa" are different categories
+    comments: tuple[str, ...] = ()  # in delimited text, a line that starts with one of these counts as blank
     expected: tuple[str, ...] | None = None  # the training file's columns, by which a header is recognised
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "comments", tuple(self.comments))  # from JSON, it is a list
         if self.delimiter is not None:
             object.__setattr__(self, "delimiter", _DELIMITER_NAMES.get(self.delimiter.lower(), self.delimiter))
             if len(self.delimiter) != 1 or self.delimiter in ("\r", "\n", self.quote or '"'):

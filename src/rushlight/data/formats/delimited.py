@@ -31,12 +31,15 @@ _QUOTED = re.compile(r'"[^"]*"')
 
 def read_delimited(file: File, options: TableOptions) -> Iterator[Table]:
     is_one_column = file.head[0].strip(' "') in (options.expected or ())  # so 1,5 below it is one number
-    delimiter = options.delimiter or ("\t" if is_one_column else _delimiter(file.head[:SAMPLE_ROWS]))
+    head = [line for line in file.head if not line.startswith(options.comments)] or file.head
+    delimiter = options.delimiter or ("\t" if is_one_column else _delimiter(head[:SAMPLE_ROWS]))
     separator = (_DELIMITERS | {" ": "spaces"}).get(delimiter, repr(delimiter))
     conventions = Conventions(options, usual_mark=None if delimiter == ";" else ".")
     grid = Grid(file.name, f"{file.encoding} text separated by {separator}", "line", conventions)
     with file.open_text() as stream:
         lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in stream) if delimiter == " " else stream
+        if options.comments:
+            lines = ("\n" if line.startswith(options.comments) else line for line in lines)
         for table in grid.tables(_batches(file.name, lines, delimiter, options.quote or '"')):
             if not table.has_header and (names := _documented_names(file, len(table.columns))):
                 table.columns = dict(zip(names, table.columns.values()))
