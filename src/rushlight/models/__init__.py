@@ -15,7 +15,16 @@ from .whitened_cnn import PatchWhitening, whitened_cnn
 
 # Imported on first use, since `rushlight train` and `predict` seldom need them: each name and its module.
 _LAZY = {
+    "Autoencoder": "generative.autoencoder",
+    "DBN": "generative.dbn",
+    "GAN": "generative.gan",
+    "RBM": "generative.rbm",
+    "VariationalAutoencoder": "generative.autoencoder",
+    **dict.fromkeys(["GAT", "GCN", "Graph", "GraphSAGE"], "graphs"),
+    **dict.fromkeys(["ClassTasks", "GroupTasks", "Tasks", "sample_pairs"], "episodes"),
     "Hopfield": "hopfield",
+    "MAML": "maml",
+    "Siamese": "siamese",
     "KBANN": "rules",
     "LogisticRegression": "logistic",
     "McCullochPitts": "threshold_units",

@@ -38,7 +38,10 @@ class SparseTensor:
     def __repr__(self) -> str:
         return f"tensor(indices={self._where}, values={self._numbers}, size={tuple(self.shape)}, layout={self.layout})"
 
-    def _with(self, values: Tensor) -> SparseTensor:
+    def with_values(self, values: Tensor) -> SparseTensor:
+        """Other values at the same places, which need no second check. PyTorch has no such method."""
+        if values.shape != self._numbers.shape:
+            raise ShapeError(f"there are {self._nnz()} places, and values of shape {tuple(values.shape)}")
         return SparseTensor(self._where, values, self.shape, self._coalesced)
 
     @property
@@ -67,13 +70,13 @@ class SparseTensor:
     _indices, _values, ndim = indices, values, property(dim)
 
     def to(self, *args: Any, **options: Any) -> SparseTensor:
-        return self._with(self._numbers.to(*args, **options))
+        return self.with_values(self._numbers.to(*args, **options))
 
     def cpu(self) -> SparseTensor:
         return self
 
     def detach(self) -> SparseTensor:
-        return self._with(self._numbers.detach())
+        return self.with_values(self._numbers.detach())
 
     def is_coalesced(self) -> bool:
         return self._coalesced
@@ -100,7 +103,7 @@ class SparseTensor:
     T = property(t)
 
     def __mul__(self, number: Any) -> SparseTensor:
-        return NotImplemented if getattr(number, "ndim", 0) else self._with(self._numbers * number)
+        return NotImplemented if getattr(number, "ndim", 0) else self.with_values(self._numbers * number)
 
     __rmul__ = __mul__
 
@@ -117,10 +120,10 @@ class SparseTensor:
         return (self.t() @ dense.t()).t()
 
     def float(self) -> SparseTensor:
-        return self._with(self._numbers.float())
+        return self.with_values(self._numbers.float())
 
     def double(self) -> SparseTensor:
-        return self._with(self._numbers.double())
+        return self.with_values(self._numbers.double())
 
 
 def sparse_coo_tensor(
