@@ -59,15 +59,17 @@ def full_speed(name):
 
 
 def progress(name, seconds=30):
-    """Steps done thirty seconds after the start, with an empty cache, projected from the pace after a few seconds.
-
-    Rushlight only gets faster as it compiles, so that can only understate its steps."""
-    with TemporaryDirectory() as cache, Worker("rushlight", name, RUSHLIGHT_CACHE=cache) as worker:
-        (early, waited), (late, taken) = worker.ask("passes", STEADY), worker.ask("passes", 1)
-    ours = 1 + early + (seconds - worker.first - waited) * late / taken
+    """Steps done thirty seconds after the start, with an empty cache. PyTorch's are projected from its steady speed,
+    and Rushlight's from its last second as soon as that puts it well ahead; it only gets faster as it compiles."""
     with Worker("torch", name) as worker:
         theirs = 1 + (seconds - worker.first) / worker.ask("seconds_per_step", 1)
-    yield f"rushlight {ours:.0f} steps, torch {theirs:.0f}, ratio {ours / theirs:.2f}"
+    with TemporaryDirectory() as cache, Worker("rushlight", name, RUSHLIGHT_CACHE=cache) as worker:
+        done, elapsed, ours = 1, worker.first, 0
+        while elapsed < seconds and ours < 1.5 * theirs:
+            steps, taken = worker.ask("passes", 1)
+            done, elapsed = done + steps, elapsed + taken
+            ours = done + (seconds - elapsed) * steps / taken
+    yield f"rushlight {ours:.0f} steps, torch {theirs:.0f}, ratio {ours / theirs:.2f}, seen after {elapsed:.1f} s"
 
 
 def compile_time(_):

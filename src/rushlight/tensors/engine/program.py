@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ...backends.cpu.plan import Plan
 
 PLANNING_EFFORT = 150  # for each node, in the interpreter's units
+OPTIMISM = 4  # a tape that comes twice is likely to be in a loop, so its work counts for more
 
 
 class Entry(NamedTuple):
@@ -42,14 +43,15 @@ class Program:
         self.inputs = sorted(needed.difference(results))
         self.effort = sum(entry.call.effort for entry, _ in self.steps)
         self.nodes = sum(len(entry.call.graph.nodes) for entry, _ in self.steps)
-        self.credit = 0.0
+        self.credit, self.has_run = 0.0, False
         self.draft: Plan | None = None
         self.plan: Plan | None = None
         self.last_run = 0
 
     def consider_compiling(self, values: Sequence[Value], at_once: bool) -> None:
         """Count one more run, and go native if the interpreter's work so far would have paid for it."""
-        self.credit += self.effort
+        self.credit += self.effort * (OPTIMISM if self.has_run else 1)
+        self.has_run = True
         if not self.steps or not (self.draft or at_once or self.credit >= PLANNING_EFFORT * (self.nodes + 20)):
             return
         with compiler_lock:  # threads share programs, and a plan that one is running must not be linked again
