@@ -94,6 +94,8 @@ def _usable(batch: Batch, steps: list[Step], cores: int) -> tuple[Batch, int]:
         loop = batch.loops.get(kernel)
         if not count or loop is None or loop.size % count or loop in kernel.serial:
             return False
+        if kernel.serial and loop.size // count < 16 and any(store.access.indirect() for store in kernel.stores):
+            return False  # each shard of a scatter would walk all the indices, for part of a cache line
         accesses = loads(kernel.body()) if loop in kernel.depth else kernel.accesses
         if loop in kernel.depth:
             if nested or kernel.size * count > sum(a.array.size for a in accesses if loop in a.loops()):
