@@ -3,7 +3,7 @@
 from importlib.util import find_spec as _find_spec
 
 if _find_spec("onnx") is None:
-    raise ModuleNotFoundError("export needs the onnx package: pip install 'rushlight[onnx]'", name="onnx")
+    raise ModuleNotFoundError("export needs the onnx package: pip install onnx", name="onnx")
 
 from .builder import ExportError
 from .exporting import export

@@ -72,5 +72,5 @@ def _launched() -> Ranks:
     try:
         from .mpi import MPIRanks
     except (ImportError, RuntimeError) as error:  # the second if mpi4py finds no MPI library
-        raise RuntimeError(f"training under mpiexec needs mpi4py: pip install 'rushlight[mpi]' ({error})") from None
+        raise RuntimeError(f"training under mpiexec needs mpi4py: pip install mpi4py ({error})") from None
     return MPIRanks()

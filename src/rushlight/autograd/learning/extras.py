@@ -8,4 +8,4 @@ def extra(name: str) -> Any:
     try:
         return import_module(name)
     except ImportError as error:
-        raise ImportError(f"this needs {name}; install it with: pip install 'rushlight[learn]'") from error
+        raise ImportError(f"this needs {name}; install it with: pip install {name}") from error

@@ -26,7 +26,7 @@ try:
     import optuna
     from optuna.storages.journal import JournalFileBackend
 except ModuleNotFoundError:
-    raise ModuleNotFoundError("tuning needs Optuna: pip install 'rushlight[tune]'", name="optuna") from None
+    raise ModuleNotFoundError("tuning needs Optuna: pip install optuna", name="optuna") from None
 
 ENOUGH_TUNING_ROWS, FOLDS = 300, 3  # with fewer rows, a trial is scored by cross-validation
 SPREADS = {"lr": 4, "weight_decay": 10, "l2": 10, "input_l2": 10}  # how many times above or below its default
