@@ -74,7 +74,7 @@ drawn = {
     for width in ((2, 32) if options.quick else (1, 3, 32))
 }
 curve_error = {width: (values - curve).square().mean().sqrt().item() for width, values in drawn.items()}
-print("\nThe curve's root mean squared error:", ", ".join(f"{e:.3f} with {n} units" for n, e in curve_error.items()))
+print("\nThe curve's root mean squared error:", ", ".join(f"{e:.3f} at width {n}" for n, e in curve_error.items()))
 
 with lesson.plot(1, 3, panel=(3.2, 2.8), sharey=True, name="depth_gradients") as panels:
     for axes, name in zip(panels, ACTIVATIONS):
@@ -92,7 +92,7 @@ with lesson.plot(1, 2, panel=(4.8, 3.0)) as (left, right):
     left.legend(title="hidden layers")
     right.plot(along[:, 0], curve[:, 0], color="0.8", linewidth=5, label="target")
     for width, values in drawn.items():
-        right.plot(along[:, 0], values[:, 0], label=f"{width} units", linewidth=1.2)
+        right.plot(along[:, 0], values[:, 0], label=f"width {width}", linewidth=1.2)
     right.set(title="One hidden layer draws a curve")
     right.legend()
 

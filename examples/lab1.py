@@ -70,7 +70,8 @@ with lesson.plot(panel=(5, 3)) as axes:
         (line,) = axes.plot(range(1, len(scores) + 1), scores, label=name, linewidth=1)
         axes.plot(scores.index(max(scores)) + 1, max(scores), "o", color=line.get_color())
     axes.set(title="Early stopping keeps the epoch with the dot", xlabel="epoch", ylabel="accuracy on TUNE")
-    axes.legend()
+    axes.set_ymargin(0.2)
+    axes.legend(ncols=2, loc="upper right")
 
 print(f"Tuning accuracy {tune_accuracy:.1%}, at the best of {len(perceptron.history['mistakes'])} epochs.")
 print(f"Test accuracy {accuracy:.1%}. Always answering {classes[commonest]} scores {majority:.1%}.")

@@ -1,6 +1,6 @@
-"""The table of LeCun, Bottou, Bengio and Haffner (1998): test errors on MNIST, from a linear model to LeNet-5.
+"""The table that LeCun, Cortes and Burges publish with MNIST: test errors, from a linear model to LeNet-5.
 
-The networks are the paper's, and the training is today's: ReLU in the plain ones, Adam, and one cycle of the learning
+The sizes are the table's, and the training is today's: ReLU in the plain ones, Adam, and one cycle of the learning
 rate. No image is distorted. The second experiment gives each model less data: the linear one soon stops gaining from
 more, and the deep ones go on.
 """
@@ -51,7 +51,7 @@ def error_of(predicted):
     return (predicted != test_y).sum().item() / len(test_y)
 
 
-# 1. Each model on more and more of the training images. The last column is the paper's table.
+# 1. Each model on more and more of the training images. The last column is the published table.
 amounts = [len(x)] if options.quick else [100, 300, 1000, 3000, 10_000, len(x)]
 curves = {}
 print(f"{'Test error':16}" + "".join(f"{amount:9,}" for amount in amounts) + "  published")
