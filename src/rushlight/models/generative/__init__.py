@@ -1,0 +1,1 @@
+"""Models that learn from examples without labels, most of which can then make up new ones."""
