@@ -103,7 +103,7 @@ def conformed(images: Images, shape: Shape) -> Images:
 
 
 def _grey(pixels: np.ndarray) -> np.ndarray:
-    grey = np.einsum("nchw,c->nhw", pixels, np.float32(LUMA))[:, None]
+    grey = np.einsum("nchw,c->nhw", pixels, np.array(LUMA, np.float32))[:, None]
     return grey.round().astype(np.uint8) if pixels.dtype == np.uint8 else grey
 
 

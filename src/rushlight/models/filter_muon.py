@@ -27,8 +27,13 @@ class FilterMuon(RuleOptimizer):
     ) -> None:  # fmt: skip
         require_non_negative(lr=lr, momentum=momentum, other_lr=other_lr, weight_decay=weight_decay)
         parameters = list(params)
-        filters = {"params": [p for p in parameters if p.ndim > 2]}
-        others = {"params": [p for p in parameters if p.ndim <= 2], "lr": other_lr, "momentum": 0.9, "muon": False}
+        filters: Group = {"params": [p for p in parameters if p.ndim > 2]}
+        others: Group = {
+            "params": [p for p in parameters if p.ndim <= 2],
+            "lr": other_lr,
+            "momentum": 0.9,
+            "muon": False,
+        }
         super().__init__(
             [filters, others], {"lr": lr, "momentum": momentum, "weight_decay": weight_decay, "muon": True}
         )

@@ -139,11 +139,11 @@ def _phases(steps: list[Step], inside: set[Step]) -> list[int]:
     # A step that writes more than it reads waits until its result is needed, to hold the memory briefly.
     written, touched = {}, {}  # now the first phases after each step
     for i, step in reversed(list(enumerate(steps))):
-        reads, writes = set(step.reads()), set(step.writes())
-        if sum(a.size for a in writes) > sum(a.size for a in reads) and not step.checks():
+        reads, writes = step.reads(), step.writes()
+        if sum(a.size for a in set(writes)) > sum(a.size for a in set(reads)) and not step.checks():
             latest = min([*(touched.get(a, 0) for a in writes), *(written[a] for a in reads if a in written)])
             phases[i] = max(phases[i], latest - (latest - phases[i]) % 2)
-        for arrays, first in ((writes, written), (reads | writes, touched)):
+        for arrays, first in ((writes, written), (reads + writes, touched)):
             first.update({array: min(phases[i], first.get(array, phases[i])) for array in arrays})
     return phases
 
