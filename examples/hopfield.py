@@ -37,7 +37,7 @@ units = 400 if options.quick else 2000
 loads = [hundredths / 100 for hundredths in range(8, 23, 2 if options.quick else 1)]
 overlaps = []
 for load in loads:
-    patterns = torch.randn(round(load * units), units).sign()
+    patterns = 2.0 * torch.randint(2, (round(load * units), units)) - 1
     overlaps.append(overlap(Hopfield(units).store(patterns).recall(patterns[:32]), patterns[:32]))
 overlaps = torch.stack(overlaps)  # (loads, 32)
 # In theory the overlap falls gently to 0.967 at capacity, and then drops.
