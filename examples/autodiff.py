@@ -7,19 +7,13 @@ costs a few times the function: once for each input in forward mode, and once fo
     python examples/autodiff.py [--quick] [--out FOLDER]
 """
 
-import argparse
-from pathlib import Path
-
 import numpy as np
-from matplotlib.figure import Figure
+from lesson import Lesson
 
 from rushlight import autograd
 
-parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-parser.add_argument("--quick", action="store_true", help="plot fewer step sizes")
-parser.add_argument("--out", type=Path, default=Path("runs/autodiff"), help="where the plot and the graph go")
-options = parser.parse_args()
-options.out.mkdir(parents=True, exist_ok=True)
+lesson = Lesson(__doc__)
+options = lesson.start()
 
 
 def f(x, y):
@@ -42,13 +36,11 @@ def central(h):
 
 gradients["central differences, h = 1e-5"] = central(1e-5)
 steps = np.logspace(-15, 0, 16 if options.quick else 301)
-figure = Figure(layout="constrained")
-axes = figure.subplots()
-for estimate, label in ((one_sided, "one-sided: error of order h"), (central, "central: error of order h²")):
-    axes.loglog(steps, [np.linalg.norm(estimate(h) - exact) for h in steps], label=label)
-axes.set(xlabel="step h", ylabel="error of the gradient", title="Rounding on the left, truncation on the right")
-axes.legend()
-figure.savefig(options.out / "autodiff.png")
+with lesson.plot(panel=(6.4, 4.8)) as axes:
+    for estimate, label in ((one_sided, "one-sided: error of order h"), (central, "central: error of order h²")):
+        axes.loglog(steps, [np.linalg.norm(estimate(h) - exact) for h in steps], label=label)
+    axes.set(xlabel="step h", ylabel="error of the gradient", title="Rounding on the left, truncation on the right")
+    axes.legend()
 
 # 2. A formula.
 partials = autograd.derivative_formula(f)
@@ -66,7 +58,8 @@ print(f"\nReverse mode:\n{program}")
 gradients["one reverse pass"] = [derivative.item() for derivative in program.derivatives]
 autograd.draw(f, x, y).save(options.out / "autodiff.dot")
 
-print(f"\nThe plot of the error against h, and the graph for Graphviz, are in {options.out}.\n")
+print(f"\nThe graph for Graphviz is in {options.out}.\n")
 print(f"{'':32}{'df/dx':>20}{'df/dy':>20}")
 for method, (by_x, by_y) in (gradients | {"(1/49, -9/49)": exact}).items():
     print(f"{method:32}{by_x:20.15f}{by_y:20.15f}")
+lesson.finish(gradient=gradients["one reverse pass"])

@@ -1,14 +1,14 @@
 """The tools for learners, against hand calculation, SymPy's own derivatives and ordinary autograd."""
 
+import json
 import math
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from both_libraries import assert_same, sample
+from example_scripts import example_output
 
 import rushlight as rl
 from rushlight import func
@@ -119,9 +119,8 @@ def test_the_drawing_has_every_step_and_edge():
 def test_the_example_finds_the_gradient_four_ways(tmp_path):
     for name in ("sympy", "matplotlib", "graphviz"):
         pytest.importorskip(name)
-    script = Path(__file__).parents[2] / "examples" / "autodiff.py"
-    command = [sys.executable, script, "--quick", "--out", tmp_path]
-    table = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()[-5:]
+    *table, last = example_output("autodiff", tmp_path, "--quick")[-6:]
+    assert json.loads(last)["gradient"] == pytest.approx([1 / 49, -9 / 49])
     np.testing.assert_allclose([list(map(float, row.split()[-2:])) for row in table], [[1 / 49, -9 / 49]] * 5, 1e-8)
     assert (tmp_path / "autodiff.png").read_bytes().startswith(b"\x89PNG")
     assert "v0 -> v2" in (tmp_path / "autodiff.dot").read_text()

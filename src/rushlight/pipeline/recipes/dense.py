@@ -24,10 +24,9 @@ class Linear(Recipe):
     def propose(cls, problem: Problem, chosen: dict[str, Any]) -> Self:
         batch_size = _batch_size(problem.rows)
         epochs = epochs_for(1500, problem.rows, batch_size, least=3)
+        lr = 0.03 if len(problem.shape) == 1 else min(0.03, 1.6 / math.prod(problem.shape))  # pixels move together
         # A unit normal prior on each weight, which matters only when rows are few.
-        return cls(
-            epochs=epochs, batch_size=batch_size, lr=0.03 if len(problem.shape) == 1 else 0.002, l2=0.5 / problem.rows
-        )
+        return cls(epochs=epochs, batch_size=batch_size, lr=lr, l2=0.5 / problem.rows)
 
     def build(self, problem: Problem) -> nn.Module:
         network = models.mlp(problem.shape, problem.outputs, hidden=())
