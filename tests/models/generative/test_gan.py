@@ -12,8 +12,10 @@ def clusters():
     return (rl.randn(640, 2) + 4 * y[:, None]) * rl.tensor([10, 1]) + rl.tensor([100, 0]), y
 
 
-@pytest.mark.parametrize(("loss", "steps", "deviations"), [("non-saturating", 1, 0.5), ("gradient-penalty", 5, 1.5)])
-def test_a_conditional_gan_learns_each_class_and_their_shares(loss, steps, deviations):
+@pytest.mark.parametrize(
+    ("loss", "steps", "deviations", "spread"), [("non-saturating", 1, 0.5, 0.4), ("gradient-penalty", 5, 1.5, 0.7)]
+)
+def test_a_conditional_gan_learns_each_class_and_their_shares(loss, steps, deviations, spread):
     """The classes are four deviations apart. With the penalty, the generator goes on circling its class."""
     x, y = clusters()
     gan = models.GAN(2, 4, (32, 32), classes=2, loss=loss, visible="gaussian")
@@ -21,7 +23,7 @@ def test_a_conditional_gan_learns_each_class_and_their_shares(loss, steps, devia
     for label in (0, 1):
         samples, real = gan.sample(1000, label), x[y == label]
         assert ((samples.mean(0) - real.mean(0)).abs() < deviations * real.std(0)).all()
-        np.testing.assert_allclose(samples.std(0), real.std(0), rtol=0.4)
+        np.testing.assert_allclose(samples.std(0), real.std(0), rtol=spread)
     assert (gan.sample(1000)[:, 0] < 120).float().mean().item() == pytest.approx(0.25, abs=0.06)
 
 

@@ -74,11 +74,13 @@ def test_with_long_chains_the_contrast_has_the_gradient_of_the_likelihood():
         np.testing.assert_allclose(a, b, atol=0.015)
 
 
-@pytest.mark.parametrize("how", [{}, {"persistent": False, "steps": 3}])
+@pytest.mark.parametrize(
+    "how", [{}, {"persistent": False, "steps": 3}, {"optimizer": "sgd", "lr": 1, "weight_decay": 0}]
+)
 def test_training_learns_that_the_units_agree(how):
     rl.manual_seed(0)
     x = rl.bernoulli(0.05 + 0.9 * rl.randint(2, (400, 1)).expand(-1, VISIBLE))
-    rbm = models.RBM(VISIBLE, HIDDEN).fit(x, lr=0.03, batch_size=50, validation=x[:50], epochs=100, **how)
+    rbm = models.RBM(VISIBLE, HIDDEN).fit(x, batch_size=50, validation=x[:50], epochs=100, **{"lr": 0.03, **how})
     best = -math.log(2) + VISIBLE * (0.95 * math.log(0.95) + 0.05 * math.log(0.05))
     assert rbm.log_likelihood(x).mean() > best - 0.15  # independent units would get -3.47, and the best is -1.69
     assert (rbm.reconstruct(x) - x).abs().mean() < 0.15 and len(rbm.history["validation_loss"]) == 100

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from ... import nn
 from ...nn import functional as F
-from ...tensors import Tensor, bernoulli, no_grad, randn, scan, zeros
+from ...tensors import Tensor, bernoulli, cat, no_grad, randn, scan, zeros
 from ..classifier import require_count
 from .partition import Estimate, annealed_log_partition, exact_log_partition
 from .units import BinaryUnits
@@ -115,10 +115,14 @@ class Contrast(nn.Module):
         self.register_buffer("chains", zeros(chains, rbm.hidden) if chains else None)
 
     def forward(self, v: Tensor) -> Tensor:
-        rbm, goes_on = self.rbm, self.chains is not None and self.training
+        rbm, chains = self.rbm, self.chains if self.training else None
         with no_grad():
-            start = self.chains if self.chains is not None and goes_on else bernoulli(rbm(v))
+            start = bernoulli(rbm(v)) if chains is None else chains
             fantasies = rbm.units.draw(rbm.down(rbm.gibbs(start, self.steps - 1)))
-            if goes_on:
-                start.copy_(bernoulli(rbm(fantasies)))
-        return rbm.free_energy(v).mean() - rbm.free_energy(fantasies).mean()
+        if chains is None:
+            return rbm.free_energy(v).mean() - rbm.free_energy(fantasies).mean()
+        both = cat([v, fantasies])  # as one batch, they take one product up and one for the gradient
+        with no_grad():
+            chains.copy_(bernoulli(rbm(both)[len(v) :]))
+        energies = rbm.free_energy(both)
+        return energies[: len(v)].mean() - energies[len(v) :].mean()

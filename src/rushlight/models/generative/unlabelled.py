@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Self
 
 from ... import nn, optim
@@ -111,18 +112,21 @@ def mean_loss(losses: Tensor, _: Tensor) -> Tensor:
 
 def descend(
     model: nn.Module, x: Tensor, y: Tensor, *, epochs: int, batch_size: int, lr: float, weight_decay: float,
-    loss: Callable[..., Tensor], momentum: float = 0.9, **options: Any,
+    loss: Callable[..., Tensor], momentum: float = 0.9, optimizer: str = "adamw", **options: Any,
 ) -> History:  # fmt: skip
-    """`fit` with AdamW, whose rate rises to `lr` and falls to nothing. The `options` are `fit`'s."""
+    """`fit` with AdamW or plain SGD, whose rate rises to `lr` and falls to nothing. The `options` are `fit`'s."""
+    if optimizer not in ("adamw", "sgd"):
+        raise ValueError(f"the optimizer is 'adamw' or 'sgd', not {optimizer!r}")
     size = min(batch_size, len(x))
     parameters = [p for p in model.parameters() if p.requires_grad]
     weights, others = [p for p in parameters if p.ndim > 1], [p for p in parameters if p.ndim <= 1]
     groups: list[dict[str, Any]] = [{"params": weights}, {"params": others, "weight_decay": 0.0}]
-    optimizer = optim.AdamW(groups, lr, (momentum, 0.99), weight_decay=weight_decay)
+    make: Any = optim.SGD if optimizer == "sgd" else partial(optim.AdamW, betas=(momentum, 0.99))
+    rule = make(groups, lr, weight_decay=weight_decay)
     schedule = optim.lr_scheduler.OneCycleLR(
-        optimizer, lr, max(epochs * (len(x) // size), 20), pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
+        rule, lr, max(epochs * (len(x) // size), 20), pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
     )
     return fit(
-        model, (x, y), loss=loss, optimizer=optimizer, scheduler=schedule, epochs=epochs, batch_size=size,
+        model, (x, y), loss=loss, optimizer=rule, scheduler=schedule, epochs=epochs, batch_size=size,
         drop_last=True, **{"progress": False, **options},
     )  # fmt: skip
