@@ -89,7 +89,9 @@ def test_shards_give_the_gradients_of_the_whole_batch(native, monkeypatch):
         }
         return shards, [p.grad.numpy() for p in model.parameters()]
 
-    none, whole = gradients(1)
+    with monkeypatch.context() as patch:
+        patch.setattr("rushlight.backends.cpu.shards.LEAST_CYCLES", float("inf"))
+        none, whole = gradients(1)
     assert not none
     for cores in (2, 4):
         shards, sharded = gradients(cores)

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -83,7 +84,9 @@ def test_a_users_own_report_is_not_overwritten():
     assert "already holds a file report.html" in call("train", "a.csv", "--out", ".").stderr
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(monkeypatch):
+def test_an_interrupted_run_resumes_to_the_same_weights(monkeypatch, request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     arguments = "train", "a.csv", *QUICK, "--bag", 2
     figures(*arguments, "--out", "whole")
     fit, epochs = Recipe.fit, []
@@ -91,7 +94,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(monkeypatch):
     def interrupt(history):
         epochs.append(len(history["loss"]))
         if epochs.count(5) == 2:  # in the second member
-            os.kill(os.getpid(), 2)
+            signal.raise_signal(signal.SIGINT)
 
     def interrupted_fit(recipe, network, lesson):
         lesson.on_epoch = interrupt
