@@ -9,10 +9,10 @@ from typing import Any, Self
 
 from ... import nn, optim
 from ...graph.kinds import ShapeError, float32
-from ...tensors import Tensor, arange, as_tensor, cat, no_grad, tensor, zeros
+from ...tensors import Tensor, arange, as_tensor, cat, flush, no_grad, tensor, zeros
 from ...training import fit
 from ...training.fitting import History
-from ...training.stepping import mode
+from ...training.stepping import mode, native_code
 from ..classifier import require_count
 from .units import UNITS, BinaryUnits
 
@@ -62,8 +62,10 @@ class Unlabelled(nn.Module):
     def adapt(self, rows: Tensor) -> None:
         """Take the data's mean and scale from the first rows that are trained on. Later training keeps them."""
         if not self.is_adapted:
-            self.units.adapt(rows, alike=len(self.shape) > 1)
-            self.is_adapted.fill_(True)
+            with native_code():  # so that the rounding, which training magnifies, is the same on every run
+                self.units.adapt(rows, alike=len(self.shape) > 1)
+                self.is_adapted.fill_(True)
+                flush()
 
     def minimise(self, losses: nn.Module, rows: Tensor, validation: Any = None, **settings: Any) -> Self:
         """Train so that `losses(rows)` falls, and keep the history. `validation` is more examples."""
