@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from math import inf
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
 from ..nn import Module, Parameter
 from ..tensors import Tensor, default_generator, no_grad, scan, stack, tensor
+from ..training.counts import require_count
 from .emissions import Emissions, Gaussians, Scores, Symbols, Values
 from .inference import require_possible, viterbi
 from .lanes import Lanes
@@ -189,5 +189,5 @@ def _like(joined: Joined, rows: Tensor) -> Any:
 
 def _require_counts(**counts: int | None) -> None:
     for name, count in counts.items():
-        if count is not None and (not isinstance(count, Integral) or count < 1):
-            raise ValueError(f"{name} must be a whole number from 1 up, and it is {count!r}")
+        if count is not None:
+            require_count(name, count, 1)

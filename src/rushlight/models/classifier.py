@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from numbers import Integral
 from typing import Any
 
 from .. import nn
 from ..graph.kinds import ShapeError, float32
 from ..tensors import Tensor, as_tensor, no_grad
+from ..training.counts import require_count
 
 
 class Classifier(nn.Module):
@@ -63,8 +63,3 @@ class Classifier(nn.Module):
 def class_scores(outputs: Tensor) -> Tensor:
     """A score for each class along the last axis. A single unit scores the second class against the first."""
     return nn.functional.pad(outputs, (1, 0)) if outputs.shape[-1] == 1 else outputs
-
-
-def require_count(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, Integral) or value < least:
-        raise ValueError(f"{name} must be a whole number from {least} up, and it is {value!r}")

@@ -8,7 +8,7 @@ from typing import Any, Self
 from .. import nn
 from ..graph.kinds import ShapeError, float32
 from ..tensors import Tensor, arange, as_tensor, randperm, scan, where, zeros
-from .classifier import require_count
+from ..training.counts import require_count
 
 
 class Hopfield(nn.Module):

@@ -11,8 +11,9 @@ from ..func import grad
 from ..nn.functional import binary_cross_entropy_with_logits, cross_entropy, linear, pad
 from ..tensors import Tensor, enable_grad, flush, no_grad, ones, scan, where, zeros
 from ..tensors.operation import operation
+from ..training.counts import require_count
 from ..training.stepping import native_code
-from .classifier import Classifier, class_scores, require_count
+from .classifier import Classifier, class_scores
 
 _STEPS_IN_A_CALL = 25
 _LONG_STEP = 2_000_000  # multiply-adds. From here L-BFGS, which takes fewer steps, repays running Python at each.

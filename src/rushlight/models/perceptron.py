@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Self
 from ..nn.functional import one_hot, pad
 from ..tensors import Tensor, arange, cat, full, randint, randperm, scan, stack, where, zeros
 from ..tensors.operation import operation
+from ..training.counts import require_count
 from ..training.stepping import native_code
-from .classifier import Classifier, class_scores, require_count
+from .classifier import Classifier, class_scores
 
 _UPDATES_IN_A_CALL = 500_000  # weights times rows. Small epochs are run together, which spares them Python's cost.
 _MOST_EPOCHS_IN_A_CALL = 32

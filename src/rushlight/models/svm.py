@@ -9,9 +9,10 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from ..tensors import Tensor, arange, cat, flush, ones, tensor, where, zeros
+from ..training.counts import require_count
 from ..training.stepping import native_code
 from . import smo
-from .classifier import Classifier, require_count
+from .classifier import Classifier
 
 KERNELS = ("linear", "polynomial", "gaussian")
 _BLOCK = 1 << 22  # elements of the kernel matrix that prediction holds at a time

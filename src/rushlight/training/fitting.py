@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
-from numbers import Integral
 from typing import Any, Literal
 
 from ..nn import Module
@@ -14,6 +13,7 @@ from ..optim import Optimizer
 from ..optim.lr_scheduler import ReduceLROnPlateau
 from ..tensors import enable_grad, get_default_dtype
 from .checkpoints import Checkpoints
+from .counts import require_count
 from .evaluation import Metric, named_metrics
 from .examples import Examples
 from .feeds import ArrayFeed, Feed, LoaderFeed, Shuffle
@@ -67,8 +67,8 @@ def fit(
     The whole run is saved to the file `checkpoint` every `checkpoint_every` seconds. After any interruption, the same
     call with `resume=True` ends with the same bits. Under `mpiexec`, the ranks share out the rows of each batch.
     """
-    _require_count("epochs", epochs, 0)
-    _require_count("patience", 1 if patience is None else patience, 1)
+    require_count("epochs", epochs, 0)
+    require_count("patience", 1 if patience is None else patience, 1)
     if schedule_every not in ("step", "epoch"):
         raise ValueError(f"schedule_every is 'step' or 'epoch', not {schedule_every!r}")
     if validation is None and (patience is not None or maximize is not None):
@@ -135,7 +135,7 @@ def _feeds(
     if hasattr(data, "batch_sampler") and (batch_size is not None or shuffle is not None or drop_last):
         raise ValueError("a DataLoader has its own batch_size, shuffle and drop_last; give them to it, not to fit")
     sizes = list(batch_size) if isinstance(batch_size, Iterable) else [batch_size]
-    sizes = [DEFAULT_BATCH_SIZE] if batch_size is None else [_require_count("batch_size", n, 1) for n in sizes or [[]]]
+    sizes = [DEFAULT_BATCH_SIZE] if batch_size is None else [require_count("batch_size", n, 1) for n in sizes or [[]]]
     floating = next((p.dtype for p in model.parameters()), get_default_dtype())
 
     def feed(name: str, source: Any, shuffle: Shuffle, drop_last: bool) -> Feed:
@@ -152,9 +152,3 @@ def _feeds(
 
 def _listed(callbacks: Callback | Sequence[Callback] | None) -> list[Callback]:
     return [callbacks] if callable(callbacks) else list(callbacks or ())
-
-
-def _require_count(name: str, value: Any, least: int) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number from {least} up, and it is {value!r}")
-    return int(value)

@@ -8,7 +8,7 @@ from typing import Any, Self
 from ... import nn
 from ...graph.kinds import ShapeError, float32
 from ...tensors import Tensor, as_tensor, no_grad, rand_like, randn, randn_like, where
-from ..classifier import require_count
+from ...training.counts import require_count
 from .coders import Coders
 from .units import BinaryUnits
 from .unlabelled import Shape, Unlabelled, descend, epochs_or

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ... import nn
-from ..classifier import require_count
+from ...training.counts import require_count
 from ..mlp import activation_layer
 
 

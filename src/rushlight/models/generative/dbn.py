@@ -8,8 +8,8 @@ from typing import Any, Self
 
 from ... import nn
 from ...tensors import Tensor, no_grad
+from ...training.counts import require_count
 from ...training.stepping import mode
-from ..classifier import require_count
 from ..mlp import mlp
 from .rbm import RBM
 from .unlabelled import Shape, class_numbers, descend, epochs_or

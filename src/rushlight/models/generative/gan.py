@@ -25,9 +25,9 @@ from ...tensors import (
     randperm,
 )
 from ...tensors.gradients import grad
+from ...training.counts import require_count
 from ...training.progress import show_progress
 from ...training.stepping import mode, native_code
-from ..classifier import require_count
 from .coders import Coders
 from .unlabelled import Shape, Unlabelled, class_numbers, epochs_or
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...graph.kinds import float64
 from ...nn import functional as F
 from ...tensors import Tensor, arange, bernoulli, linspace, no_grad, scan, zeros
+from ...training.counts import require_count
 from ...training.stepping import native_code
-from ..classifier import require_count
 
 if TYPE_CHECKING:
     from .rbm import RBM

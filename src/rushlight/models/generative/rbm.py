@@ -7,7 +7,7 @@ from typing import Any, Self
 from ... import nn
 from ...nn import functional as F
 from ...tensors import Tensor, bernoulli, cat, no_grad, randn, scan, zeros
-from ..classifier import require_count
+from ...training.counts import require_count
 from .partition import Estimate, annealed_log_partition, exact_log_partition
 from .units import BinaryUnits
 from .unlabelled import Shape, Unlabelled, epochs_or

@@ -11,9 +11,9 @@ from ... import nn, optim
 from ...graph.kinds import ShapeError, float32
 from ...tensors import Tensor, arange, as_tensor, cat, flush, no_grad, tensor, zeros
 from ...training import fit
+from ...training.counts import require_count
 from ...training.fitting import History
 from ...training.stepping import mode, native_code
-from ..classifier import require_count
 from .units import UNITS, BinaryUnits
 
 Shape = int | Sequence[int]
