@@ -48,7 +48,7 @@ def _mixed(matrix: np.ndarray, pieces: Sequence[Node]) -> list[Node]:
 
 def _into_tiles(x: Node, matrix: np.ndarray, step: int) -> Node:
     """(n, height, width, c) -> (m + 2, m + 2, n, tiles, tiles, c), from tiles that start `step` apart."""
-    for _ in range(2):  # the width, and then the height, which the new leading axis has moved to the same position
+    for _ in range(2):  # the height, and then the width, which the new leading axis has moved to the same position
         tiles = (x.shape[2] - matrix.shape[1]) // step + 1
         pieces = [cut(x, Region.along(x.shape, 2, i, tiles, step)) for i in range(matrix.shape[1])]
         x = concatenate([reshape(part, (1, *part.shape)) for part in _mixed(matrix, pieces)], 0)
@@ -138,6 +138,8 @@ def tile_size(batch: int, height: int, width: int, inputs: int, outputs: int) ->
 
 
 def with_winograd(graph: Graph) -> Graph:
+    if not any(node.primitive is WINDOWS for node in graph.nodes):
+        return graph
     new, changed = {node: node for node in graph.inputs}, False
     for node in graph.nodes:
         new[node] = copy = Node(node.primitive, tuple([new[arg] for arg in node.args]), node.params, node.kind)
